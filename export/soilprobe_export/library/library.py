@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from soilprobe_edge.arrays import Floats, Integers
+from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import CoverageError, InputError
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_edge.spectra.resampling import Resampler
@@ -26,6 +26,8 @@ class Spectra:
     reflectance: Floats
     quantity: str = "reflectance"
     """What the file held."""
+    from_probe: bool = False
+    """Read from a probe's log, so that they hold its noise already."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,12 @@ class Library:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def from_probe(self) -> Mask:
+        """For each row, whether it was read from a probe's log."""
+        sizes = [len(part.reflectance) for part in self.parts]
+        return np.repeat([part.from_probe for part in self.parts], sizes).astype(bool)
 
     def take(self, rows: Integers) -> "Library":
         """These rows, in the library's order."""

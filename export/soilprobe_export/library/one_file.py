@@ -54,7 +54,7 @@ def to_library(source: Source, measured: Measured, references: References, file_
     if corrected := correct_steps(wavelengths, values, measured.splices or source.options.splices):
         notes.append(f"detector steps corrected at {' and '.join(f'{nm:g}' for nm in corrected)} nm")
 
-    spectra = Spectra(measured.source, wavelengths, values, quantity)
+    spectra = Spectra(measured.source, wavelengths, values, quantity, measured.from_probe)
     parts = split_by_range(spectra, np.flatnonzero(holes.holed_rows[rows]))
     return replace(library, parts=tuple(parts), notes=tuple(notes))
 

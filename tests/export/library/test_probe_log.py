@@ -40,6 +40,14 @@ def test_a_lab_interval_joins_the_scans_that_it_holds(tmp_path):
     np.testing.assert_equal(library.values("carbon"), [2.5, 2.5, np.nan])
 
 
+def test_rows_from_a_log_are_known_as_such_after_joining_and_taking(tmp_path):
+    scan_core(tmp_path / "data", "007")
+    (tmp_path / "lab.csv").write_text("id,400,404\na,0.1,0.2\nb,0.2,0.3\n")
+    library = read_library([tmp_path / "lab.csv", tmp_path / "data"], "reflectance")
+    assert library.from_probe.tolist() == [False, False, True, True, True]
+    assert library.take(np.array([1, 4])).from_probe.tolist() == [False, True]
+
+
 def test_a_log_without_spectra_is_refused(tmp_path):
     with scanning(tmp_path), pytest.raises(InputError, match="no accepted scan"):
         read_library(tmp_path)

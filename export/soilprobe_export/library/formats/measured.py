@@ -25,3 +25,4 @@ class Measured:
     dark_corrected: bool = False
     notes: Sequence[str] = ()
     synthetic: bool = False
+    from_probe: bool = False

@@ -59,6 +59,7 @@ def read(source: Source) -> Measured:
         origins=[Origin(f"{source}, scan {logged.result.scan_id}") for logged in kept],
         notes=notes,
         synthetic=any(logged.synthetic_soil for logged in kept),
+        from_probe=True,
     )
 
 
