@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import stopwatch
-from soilprobe_bridge.emulators.bench import PLUS_DETECTOR, STANDARD_DETECTORS, Bench
+from soilprobe_bridge.detectors import PLUS_DETECTOR, STANDARD_DETECTORS
+from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_bridge.hardware import Lamp
 from soilprobe_edge.log.reader import read_log

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from soilprobe_bridge.emulators.bench import PLUS_DETECTOR, STANDARD_DETECTORS, Bench
+from soilprobe_bridge.detectors import PLUS_DETECTOR, STANDARD_DETECTORS
+from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.cable import Fault
 from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_bridge.hardware import Visible

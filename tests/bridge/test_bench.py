@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from soilprobe_bridge.clock import SimulatedClock
+from soilprobe_bridge.detectors import STANDARD_DETECTORS
 from soilprobe_bridge.emulators import bench as bench_module
-from soilprobe_bridge.emulators.bench import STANDARD_DETECTORS, Bench
+from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.errors import SoilprobeError
 
 VISIBLE, NIR = STANDARD_DETECTORS
@@ -94,6 +95,6 @@ def test_a_spectrum_that_cannot_be_shown_is_refused(reflectance):
         Bench().place([400, 500], reflectance)
 
 
-def test_the_bench_needs_no_hardware_library():
-    code = "import sys; sys.modules.update(serial=None, usb=None); import soilprobe_bridge.emulators.bench"
+def test_the_standard_detectors_need_no_hardware_library():
+    code = "import sys; sys.modules.update(serial=None, usb=None); import soilprobe_bridge.detectors"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 import usb.core
 
+from soilprobe_bridge.detectors import PLUS_DETECTOR
 from soilprobe_bridge.drivers.unit import Unit
-from soilprobe_bridge.emulators.bench import PLUS_DETECTOR, Bench
+from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.memory import EepromWritten
 from soilprobe_bridge.emulators.usb2000_usb import PlusEmulator, Usb2000UsbEmulator
 from soilprobe_bridge.emulators.usb_backend import EmulatedBus

@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from soilprobe_bridge.detectors import PLUS_DETECTOR, STANDARD_DETECTORS
 from soilprobe_bridge.drivers.unit import Unit
-from soilprobe_bridge.emulators.bench import PLUS_DETECTOR, STANDARD_DETECTORS, Bench
+from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_bridge.hardware import Hardware, Visible
 

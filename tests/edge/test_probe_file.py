@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from soilprobe_bridge.emulators.bench import STANDARD_DETECTORS
+from soilprobe_bridge.detectors import STANDARD_DETECTORS
 from soilprobe_bridge.hardware import Lamp
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.probe_file.curves import Curve, read_curve

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soilprobe_bridge.emulators.bench import STANDARD_DETECTORS
+from soilprobe_bridge.detectors import STANDARD_DETECTORS
 from soilprobe_edge.errors import CoverageError
 from soilprobe_edge.spectra.absorbance import LARGEST_INPUT, to_absorbance, to_fixed_point
 from soilprobe_edge.spectra.grid import Grid, Segment

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from soilprobe_bridge.emulators.bench import STANDARD_FRAMES, STANDARD_REPLICATES
+from soilprobe_bridge.detectors import STANDARD_FRAMES, STANDARD_REPLICATES
 from soilprobe_bridge.hardware import About, Hardware
 from soilprobe_edge.probe_file.curves import Curve
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from soilprobe_bridge.emulators.bench import STANDARD_DETECTORS
+from soilprobe_bridge.detectors import STANDARD_DETECTORS
 from soilprobe_bridge.spectrometer import join_wavelengths
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.database import DamagedError, Database, Format, StorageError

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.linalg import block_diag
 
-from soilprobe_bridge.emulators.bench import (
+from soilprobe_bridge.detectors import (
     STANDARD_DETECTORS,
     STANDARD_FRAMES,
     STANDARD_REPLICATES,

@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from soilprobe_bridge.emulators.bench import Sensor
 from soilprobe_bridge.emulators.memory import EepromWritten
+from soilprobe_bridge.emulators.sensor import Sensor
 from soilprobe_bridge.emulators.usb_backend import UsbUnit, stall
 from soilprobe_bridge.hardware import Nir
 from soilprobe_bridge.protocols import c9914gb as wire

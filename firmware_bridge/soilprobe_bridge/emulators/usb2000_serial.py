@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from soilprobe_bridge.emulators.bench import Sensor
 from soilprobe_bridge.emulators.cable import Cable
 from soilprobe_bridge.emulators.memory import EepromWritten, usb2000_slots
+from soilprobe_bridge.emulators.sensor import Sensor
 from soilprobe_bridge.protocols import usb2000_serial as wire
 from soilprobe_bridge.protocols.usb2000_eeprom import PIXELS
 

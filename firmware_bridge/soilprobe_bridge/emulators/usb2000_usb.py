@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from soilprobe_bridge.emulators.bench import Sensor
 from soilprobe_bridge.emulators.memory import EepromWritten, usb2000_slots
+from soilprobe_bridge.emulators.sensor import Sensor
 from soilprobe_bridge.emulators.usb_backend import UsbUnit, stall
 from soilprobe_bridge.protocols import usb2000_eeprom as eeprom
 from soilprobe_bridge.protocols import usb2000_usb as wire
