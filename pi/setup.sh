@@ -11,6 +11,8 @@ Usage: sudo pi/setup.sh [--user NAME] [--data DIR] [--host ADDRESS] [--dry-run D
   --data DIR      The data folder.  [default: that user's ~/soilprobe-data]
   --host ADDRESS  Where the field page listens; 0.0.0.0 lets paired phones in.  [default: 127.0.0.1]
   --dry-run DIR   Change nothing: write the files under DIR, and print the commands.
+
+A later run keeps the user, folder and address of the last, unless they are given again.
 TEXT
 }
 
@@ -37,7 +39,8 @@ put() {
 
 source=$(cd "$(dirname "$0")/.." && pwd)
 venv=/opt/soilprobe
-user=${SUDO_USER:-$(id -un)} data='' host=127.0.0.1 scratch=''
+choices=/etc/default/soilprobe
+user='' data='' host='' scratch=''
 while (($#)); do
   case $1 in
     -h | --help) usage && exit ;;
@@ -54,6 +57,14 @@ while (($#)); do
 done
 
 [[ $scratch != / ]] || fail "a dry run would write to the real system: give it an empty folder"
+# An upgrade that fell back to the defaults would leave the scans and models behind in another folder.
+for file in "$scratch$choices" "$choices"; do
+  [[ -f $file ]] || continue
+  while IFS='=' read -r name value; do
+    if [[ $name =~ ^(user|data|host)$ && -z ${!name} ]]; then declare "$name=$value"; fi
+  done <"$file"
+done
+user=${user:-${SUDO_USER:-$(id -un)}} host=${host:-127.0.0.1}
 account=$(getent passwd -- "$user") || fail "there is no user $user: give --user the name that you log in with"
 IFS=: read -r user _ uid _ _ home _ <<<"$account"
 ((uid)) || fail "the probe must not run as root: give --user the name that you log in with"
@@ -66,6 +77,9 @@ if [[ -z $scratch ]]; then
   ((EUID == 0)) || fail "this changes the system: run it with sudo, or try it with --dry-run DIR"
 fi
 
+run runuser -u "$user" -- sh -c "mkdir -p $data && test -w $data" ||
+  fail "$user cannot write to $data: mount it for that user, or give another --data"
+
 run apt-get update
 run apt-get install --yes python3-venv python3-lgpio libusb-1.0-0 openssh-server
 # The system's packages, since lgpio has no usable wheel for every Python.
@@ -74,7 +88,13 @@ run "$venv/bin/pip" install --constraint "$source/constraints.txt" "$source"
 
 run groupadd --force --system soilprobe
 run usermod --append --groups soilprobe,dialout,gpio "$user"
-run runuser -u "$user" -- mkdir -p "$data"
+
+put $choices 644 <<TEXT
+# What pi/setup.sh was last told. To change it, run the script with other options.
+user=$user
+data=$data
+host=$host
+TEXT
 
 put /etc/udev/rules.d/60-soilprobe.rules 644 <<'TEXT'
 # Ocean Optics and Hamamatsu spectrometers
@@ -108,6 +128,8 @@ WorkingDirectory=/run/soilprobe
 NoNewPrivileges=yes
 CapabilityBoundingSet=
 PrivateTmp=yes
+# Downloads are written to a file first, and /tmp may be held in memory.
+Environment=TMPDIR=/var/tmp
 ProtectSystem=strict
 ReadWritePaths=$data /run/lock
 

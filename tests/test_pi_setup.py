@@ -1,4 +1,4 @@
-"""The set-up script, only ever as a dry run into a scratch folder."""
+"""The set-up script, as a dry run into a scratch folder."""
 
 import os
 import re
@@ -22,8 +22,9 @@ def dry_run(root, *options):
 
 @pytest.fixture
 def root(tmp_path):
-    for _ in range(2):  # Running it again is how a probe is upgraded.
-        ran = dry_run(tmp_path, "--data", "/mnt/stick", "--host", "0.0.0.0")
+    # Running it again, with no options, is how a probe is upgraded.
+    for options in (["--data", "/mnt/stick", "--host", "0.0.0.0"], []):
+        ran = dry_run(tmp_path, *options)
         assert ran.returncode == 0, ran.stderr
     assert "usermod --append --groups soilprobe,dialout,gpio nobody" in ran.stdout
     return tmp_path
@@ -56,6 +57,13 @@ def test_the_command_knows_the_data_folder_with_no_profile(root):
         [launcher, "models", "list"], env={"PATH": os.defpath}, capture_output=True, text=True
     )
     assert "No model is installed in /mnt/stick" in ran.stderr
+
+
+def test_a_later_run_changes_only_what_it_is_given(root):
+    assert dry_run(root, "--host", "127.0.0.1").returncode == 0
+    unit = (root / "etc/systemd/system/soilprobe.service").read_text()
+    assert "serve --host 127.0.0.1\n" in unit
+    assert "RequiresMountsFor=/mnt/stick\n" in unit
 
 
 @pytest.mark.parametrize(
