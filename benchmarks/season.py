@@ -10,13 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from contextlib import closing
 from pathlib import Path
 
 from benchmarks.crashes import SAMPLE
 from benchmarks.harness import soilprobe, stopwatch
 from soilprobe_edge.log.copying import add_rows, counters_after, entry_id, entry_rows
+from soilprobe_edge.log.writer import new_id
 from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.emulated import open_emulated_probe
 from soilprobe_edge.scanning.steps import Kind
@@ -43,7 +43,7 @@ def multiply(data: Path, cores: int) -> None:
         entries = [entry_rows(connection, counter) for counter in counters_after(connection, ())]
         connection.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -200000; BEGIN")
         for copy in range(1, cores):
-            new = {entry_id(rows): uuid.uuid4().hex for rows in entries} | {"A": f"A{copy}"}
+            new = {entry_id(rows): new_id(rows["entries"][0][2]) for rows in entries} | {"A": f"A{copy}"}
             for rows in entries:
                 renamed = {
                     table: [

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from soilprobe_bridge.spectrometer import Reading
 from soilprobe_edge.database import Database, StorageError
 from soilprobe_edge.log import stamps, writer
-from soilprobe_edge.log.packing import pack_reading, unpack_reading
+from soilprobe_edge.log.counts import pack_reading, unpack_reading
 from soilprobe_edge.log.reader import read_log
 from soilprobe_edge.log.records import Core, Depth, Estimate, ModelSummary, Scan, Status
 from soilprobe_edge.log.schema import LOG_FORMAT
@@ -126,6 +126,14 @@ def test_order_comes_from_the_counter_and_time_carries_its_source(data, monkeypa
         ("B", "untrusted"),
         ("A", "network"),
     ]
+
+
+def test_ids_follow_the_clock_but_cores_of_one_name_keep_their_own_csvs(tmp_path):
+    for _ in range(2):
+        scan(tmp_path, "A", depths=3)
+    ids = sql(tmp_path, "SELECT id FROM entries WHERE kind = 'scans' ORDER BY counter")
+    assert ids == sorted(ids)
+    assert len(list(tmp_path.glob("cores/A-*.csv"))) == 2
 
 
 def test_a_full_card_leaves_no_half_depth(data):

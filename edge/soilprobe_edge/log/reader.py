@@ -2,19 +2,17 @@
 
 import json
 import sqlite3
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_bridge.spectrometer import Calibration
-from soilprobe_edge.database import DamagedError, Database
+from soilprobe_edge.database import Database
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.packing import unpack_fields, unpack_plan, unpack_reading
+from soilprobe_edge.log.plans import unpack_plan
 from soilprobe_edge.log.records import (
     WHITE_DRIFTED,
     BegunCore,
@@ -31,7 +29,9 @@ from soilprobe_edge.log.records import (
 )
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_edge.log.stamps import UNTRUSTED, Stamp
-from soilprobe_edge.probe_file.curves import Curve
+
+if TYPE_CHECKING:  # numpy is loaded only for counts.
+    from soilprobe_bridge.spectrometer import Calibration
 
 POSITION_COLUMNS = ("latitude", "longitude", "altitude_m", "fix_quality", "hdop")
 
@@ -75,12 +75,19 @@ class LogReader:
         for core_id, core in self.cores():
             yield from self.depths_of(core_id, core)
 
-    def begun_cores(self, only_id: str | None = None, *, newest_first: bool = False) -> Iterator[BegunCore]:
-        condition, values = ("AND id = ?", (only_id,)) if only_id else ("", ())
+    def begun_cores(
+        self, only_id: str | None = None, *, names: Sequence[str] = (), newest_first: bool = False
+    ) -> Iterator[BegunCore]:
+        """Only the core with this id, or else those with these names, if either is given."""
+        column, wanted = ("id", [only_id]) if only_id else ("name", list(names))
+        source = (
+            f"cores CROSS JOIN entries USING (id) WHERE {column} IN ({', '.join('?' * len(wanted))})"
+            if wanted
+            else "entries CROSS JOIN cores USING (id) WHERE kind = 'cores'"
+        )
         for row in self._connection.execute(
-            "SELECT cores.*, time, time_source FROM entries CROSS JOIN cores USING (id) "
-            f"WHERE kind = 'cores' {condition} ORDER BY counter {'DESC' * newest_first}",
-            values,
+            f"SELECT cores.*, time, time_source FROM {source} ORDER BY counter {'DESC' * newest_first}",
+            wanted,
         ):
             # A GPS may first be heard after the core is begun.
             trusted = row["time_source"] == UNTRUSTED and self._first_trusted_scan(row["id"])
@@ -138,7 +145,7 @@ class LogReader:
         return (row["id"], _core(row)) if row else None
 
     def last_standard_check(
-        self, calibrations: Sequence[Calibration], *, emulated: bool
+        self, calibrations: Sequence["Calibration"], *, emulated: bool
     ) -> tuple[StandardCheck, Stamp] | None:
         """None unless the latest was made with these very units."""
         row = self._connection.execute(
@@ -153,49 +160,21 @@ class LogReader:
 
     def raw_scan(self, scan_id: str) -> tuple[References, list[Placement]]:
         """All that is needed to make a scan's spectrum again: its references and its replicates."""
-        row = self._connection.execute(
-            "SELECT reference_set, curve FROM scans JOIN reference_sets ON reference_sets.id = reference_set "
-            "LEFT JOIN curves ON curves.id = panel WHERE scans.id = ?",
-            (scan_id,),
-        ).fetchone()
-        if row is None:
-            raise InputError(f"the log has no counts for scan {scan_id}: take an id from `soilprobe results`")
-        (white,), (dark,) = self._placements(row[0], "white"), self._placements(row[0], "dark")
-        panel = Curve(**unpack_fields(row["curve"])) if row["curve"] else None
-        return References(tuple(self._calibrations(row[0])), white, dark, panel), self._placements(
-            scan_id, "sample"
-        )
+        from soilprobe_edge.log.counts import read_scan
 
-    def last_real_spectrometers(self) -> list[Calibration]:
+        return read_scan(self._connection, scan_id)
+
+    def last_real_spectrometers(self) -> list["Calibration"]:
         """Empty if no hardware has written to this log."""
         row = self._connection.execute(
-            "SELECT id FROM reference_sets JOIN entries USING (id) WHERE NOT emulated ORDER BY counter DESC"
+            "SELECT id FROM reference_sets CROSS JOIN entries USING (id) WHERE NOT emulated ORDER BY counter DESC"
         ).fetchone()
         return self._calibrations(row[0]) if row else []
 
-    def _calibrations(self, reference_set: str) -> list[Calibration]:
-        rows = self._connection.execute(
-            "SELECT calibration FROM readings JOIN spectrometers ON spectrometer = id "
-            "WHERE entry = ? AND role = 'white' AND replicate = 0 ORDER BY channel",
-            (reference_set,),
-        )
-        return [Calibration(**unpack_fields(text)) for (text,) in rows]
+    def _calibrations(self, reference_set: str) -> list["Calibration"]:
+        from soilprobe_edge.log.counts import read_calibrations
 
-    def _placements(self, entry: str, role: str) -> list[Placement]:
-        rows = self._connection.execute(
-            "SELECT replicate, integration_us, frames, sums, saturated, cooling_flags FROM readings "
-            "WHERE entry = ? AND role = ? ORDER BY replicate, channel",
-            (entry, role),
-        )
-        try:
-            return [
-                tuple(unpack_reading(*row[1:]) for row in readings)
-                for _, readings in groupby(rows, lambda row: row["replicate"])
-            ]
-        except zlib.error as error:
-            raise DamagedError(
-                "its counts fail their checksum: use the spectrum in its core's CSV"
-            ) from error
+        return read_calibrations(self._connection, reference_set)
 
 
 def _core(row: sqlite3.Row) -> Core:

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_bridge.spectrometer import Calibration, Reading
-from soilprobe_edge.probe_file.curves import Curve
+
+if TYPE_CHECKING:  # They load numpy, which depths and results have no need of.
+    from soilprobe_bridge.spectrometer import Calibration, Reading
+    from soilprobe_edge.probe_file.curves import Curve
 
 WHITE_DRIFTED = "white_drifted"
 
-Placement = tuple[Reading, ...]
+Placement = tuple["Reading", ...]
 """One reading from each spectrometer, visible first."""
 
 
@@ -43,10 +45,10 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class References:
-    calibrations: tuple[Calibration, ...]
+    calibrations: tuple["Calibration", ...]
     white: Placement
     dark: Placement
-    panel: Curve | None = None
+    panel: "Curve | None" = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Scan:
     status: Status
     flags: tuple[str, ...] = ()
     reference_set: str | None = None
-    calibrations: tuple[Calibration, ...] = ()
+    calibrations: tuple["Calibration", ...] = ()
     replicates: tuple[Placement, ...] = ()
     position: Position | None = None
 

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import platform
+import secrets
 import sqlite3
-import uuid
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple
@@ -13,7 +14,8 @@ from pathlib import Path
 
 from soilprobe_bridge.spectrometer import Calibration
 from soilprobe_edge.database import Database
-from soilprobe_edge.log.packing import pack_fields, pack_plan, pack_reading
+from soilprobe_edge.log.counts import pack_fields, pack_reading
+from soilprobe_edge.log.plans import pack_plan
 from soilprobe_edge.log.reader import POSITION_COLUMNS, LogReader
 from soilprobe_edge.log.records import (
     Core,
@@ -147,11 +149,18 @@ class LogWriter:
         return entry
 
 
+def new_id(kind: str) -> str:
+    """Ids that follow the clock keep a core's rows on neighbouring pages of every table and index."""
+    if kind == "cores":
+        return secrets.token_hex(16)  # Its first digits name its CSV.
+    return f"{time.time_ns() // 10**6:012x}{secrets.token_hex(10)}"
+
+
 class _Entry:
     """The rows that share an id."""
 
     def __init__(self, connection: sqlite3.Connection, kind: str) -> None:
-        self.id = uuid.uuid4().hex
+        self.id = new_id(kind)
         self._connection = connection
         self._kind = kind
 
