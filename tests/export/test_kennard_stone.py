@@ -1,9 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
-from soilprobe_edge.errors import InputError
-from soilprobe_export.studies.kennard_stone import kennard_stone, mahalanobis_scores
+from soilprobe_export.studies.kennard_stone import kennard_stone
+
+
+def mahalanobis_scores(spectra, components=None):
+    return np.linalg.svd(spectra - spectra.mean(axis=0), full_matrices=False)[0][:, :components]
+
 
 SPACES = {
     "euclid": lambda A: A,
@@ -28,8 +33,18 @@ def test_cores_are_chosen_whole_and_counted_as_cores():
     chosen = kennard_stone(points, 7, cores)
     assert len(set(chosen)) == len(chosen) == 35
     assert not set(cores[chosen]) & set(np.delete(cores, chosen))
-    with pytest.raises(InputError, match="cannot choose 11 groups from 10"):
-        kennard_stone(points, 11, cores)
+    assert len(kennard_stone(points, 11, cores)) == 50
+
+
+@pytest.mark.parametrize("rows_a_group", [1, 3])
+def test_many_rows_are_chosen_as_one_at_a_time_would_choose_them(rows_a_group):
+    points, groups = np.random.default_rng(0).normal(size=(1500, 4)), np.arange(1500) // rows_a_group
+    chosen = kennard_stone(points, 400, groups)
+    distances = cdist(points, points)
+    assert set(groups[chosen[: 2 * rows_a_group]]) == set(groups[distances.max(axis=0) == distances.max()])
+    nearest = np.minimum.accumulate(distances[chosen])
+    for done in range(2 * rows_a_group, len(chosen), rows_a_group):
+        assert groups[chosen[done]] == groups[nearest[done - 1].argmax()]
 
 
 def test_identical_rows_are_each_chosen_once():

@@ -58,6 +58,11 @@ class Manifest:
     """Names of the columns of the graph's `flags` output."""
     provenance: dict[str, Any]
 
+    @property
+    def is_for_probe(self) -> bool:
+        """Whether it was fitted, and its intervals were measured, with the probe's noise."""
+        return self.instrument.startswith(("probe", "the probe of "))
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Manifest":
         grid = fields["grid"]

@@ -57,7 +57,8 @@ class Model:
             raise InputError("spectra are missing or hold NaN within the model's range: leave those out")
         absorbance, floored = to_absorbance(reflectance)
         fixed, beyond = to_fixed_point(absorbance)
-        values, low, high, raised = self._session.run(fixed, ("values", "low", "high", "flags"))
+        outputs, cores = ("values", "low", "high", "flags"), os.cpu_count() or 1
+        values, low, high, raised = self._session.run(fixed, outputs, threads=cores)
 
         names = ("floored", "out_of_range", *self.manifest.flags)
         always = tuple(f"weak_model:{target.name}" for target in self.manifest.targets if target.is_weak)

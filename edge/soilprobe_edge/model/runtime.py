@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,16 @@ class Session:
         self._input = self._session.get_inputs()[0].name
         self._rows_a_run = int(self._session.get_modelmeta().custom_metadata_map[ROWS_A_RUN])
 
-    def run(self, rows: NDArray[Any], outputs: Sequence[str]) -> list[NDArray[Any]]:
+    def run(self, rows: NDArray[Any], outputs: Sequence[str], threads: int = 1) -> list[NDArray[Any]]:
         """Rows go in small batches, which keeps the graph's working arrays in cache."""
-        batches = [
-            self._session.run(outputs, {self._input: rows[start : start + self._rows_a_run]})
-            for start in range(0, len(rows), self._rows_a_run)
-        ]
+
+        def run_batch(start: int) -> Any:
+            return self._session.run(outputs, {self._input: rows[start : start + self._rows_a_run]})
+
+        starts = range(0, len(rows), self._rows_a_run)
+        if threads == 1 or len(starts) == 1:
+            batches = list(map(run_batch, starts))
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                batches = list(pool.map(run_batch, starts))
         return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

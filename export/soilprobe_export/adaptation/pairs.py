@@ -6,14 +6,13 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.library.library import Library
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Absorbance on a grid."""
+    """Reflectance on a grid."""
 
     first: Floats
     """[soils, bands]. Replicates are averaged."""
@@ -38,4 +37,4 @@ class Pairs:
         names, soil_of = np.unique(second.ids, return_inverse=True)
         bands, ids = first.on_grid(grid), np.array(first.ids)
         averaged = np.array([bands[ids == name].mean(axis=0) for name in names])
-        return cls(to_absorbance(averaged)[0], to_absorbance(second.on_grid(grid))[0], soil_of)
+        return cls(averaged, second.on_grid(grid), soil_of)

@@ -1,7 +1,6 @@
 """Which samples to send to the lab."""
 
 import numpy as np
-from scipy.linalg.blas import dger
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
@@ -9,11 +8,11 @@ from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
 from soilprobe_export.library.library import Library
 from soilprobe_export.models.auto.kernel import Kernel
-from soilprobe_export.models.auto.views import Components, default_views, roughness
+from soilprobe_export.models.auto.views import Components, default_views, noise_by_view
 from soilprobe_export.preprocessing.features import Features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.studies.kennard_stone import kennard_stone
-from soilprobe_export.training.calibration_set import find_groups
+from soilprobe_export.training.groups import find_groups, group_labels
 from soilprobe_export.training.instruments import Instrument, choose_grid
 
 _COMPONENTS = 15
@@ -32,7 +31,8 @@ def select(
     """Rows of `count` samples, or of `count` whole groups, the most useful first."""
     grid = choose_grid([library], instrument, DEFAULT_INTERVAL_NM)
     reflectance = library.on_grid(grid)
-    absorbance, groups = to_absorbance(reflectance)[0], find_groups(library, reflectance, group)
+    labels = group_labels(library, group) if group else library.ids
+    absorbance, groups = to_absorbance(reflectance)[0], find_groups(library, reflectance, labels)
     if not 1 <= count <= (available := groups.max() + 1):
         kind = f"groups in {group}" if group else "samples"
         raise InputError(f"cannot choose {count} of {available} {kind}: ask for 1 to {available}")
@@ -43,13 +43,10 @@ def select(
 
     views = default_views(grid)[:2]
     spec = Spec.design(grid, [view.recipe for view in views])
-    features, band_noise, scores = Features(spec)(absorbance), roughness(absorbance), []
-    for view in views:
-        own, scale = (
-            features[:, spec.columns[view.recipe]],
-            np.interp(spec.wavelengths(view.recipe), grid.centres, band_noise),
-        )
-        scores.append(Components.of(view, own, scale).scores(own)[:, :_COMPONENTS])
+    features, scores = Features(spec)(absorbance), []
+    for view, band_noise in zip(views, noise_by_view(views, spec, absorbance), strict=True):
+        own = features[:, spec.columns[view.recipe]]
+        scores.append(Components.of(view, own, band_noise).scores(own)[:, :_COMPONENTS])
     return _most_informative(np.hstack(scores), count, groups)
 
 
@@ -57,19 +54,23 @@ def _most_informative(scores: Floats, count: int, groups: Integers) -> Integers:
     """Greedily, the group whose lab values would most cut a Gaussian process's variance over all the soils."""
     kernel = Kernel(0.7 * np.eye(scores.shape[1]), linear=0.2, error=_LAB_ERROR, group_error=0)
     soils = np.arange(0, len(scores), -(-len(scores) // _REPRESENTATIVES))
-    covariance = kernel.between(scores, scores[soils])
+    prior = kernel.between(scores, scores[soils])
+    # The covariances that remain are `prior` less the products of `factor`. Only their squares' sums are kept.
+    squares = np.einsum("ij,ij->i", prior, prior)
     variance = 2 + kernel.linear * ((scores @ kernel.stretch) ** 2).sum(axis=1)
     factor = np.empty((np.sort(np.bincount(groups))[-count:].sum(), len(scores)))
 
     chosen: list[int] = []
     for _ in range(count):
-        gains = np.bincount(groups, np.einsum("ij,ij->i", covariance, covariance) / (variance + kernel.error))
+        gains = np.bincount(groups, squares / (variance + kernel.error))
         gains[groups[chosen]] = -np.inf
         for row in np.flatnonzero(groups == gains.argmax()):
             done = factor[: len(chosen)]
             column = kernel.between(scores, scores[[row]])[:, 0] - done[:, row] @ done
             factor[len(chosen)] = column = column / np.sqrt(variance[row] + kernel.error)
-            covariance = dger(-1, column[soils], column, a=covariance.T, overwrite_a=True).T
-            variance = variance - column**2
+            learned = column[soils]
+            overlap = prior @ learned - (done[:, soils] @ learned) @ done
+            squares += column * (column * (learned @ learned) - 2 * overlap)
+            variance -= column**2
             chosen.append(int(row))
     return np.array(chosen)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from soilprobe_edge.arrays import Floats
+from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.adaptation.pairs import Pairs
 from soilprobe_export.models.folds import tuning_folds
@@ -18,6 +19,8 @@ FEWEST_FOR_PDS = 5
 
 _POOLED_BANDS = (1, 9, 41, 161)
 _PENALTIES = (1e-4, 1e-2, 1.0)
+_RATIO_ONLY = (1, 1e12)
+"""A penalty that leaves no slope, only the offset in absorbance."""
 _FOLDS = 10
 
 
@@ -37,16 +40,14 @@ class _Piecewise:
         """Each band's slopes are fitted on `pooled` bands around it, and shrunk toward no change."""
         terms, change = _terms(grid, lab), probe - lab
         centred = terms - terms.mean(axis=0)
-        squares, products = (
-            np.einsum("rbi,rbj->bij", centred, centred),
-            np.einsum("rbi,rb->bi", centred, change),
-        )
-        squares, products = (
-            np.concatenate([uniform_filter1d(part, pooled, axis=0) for part in _by_segment(grid, sums, 0)])
-            for sums in (squares, products)
-        )
+
+        def pool(sums: Floats) -> Floats:
+            return np.concatenate([uniform_filter1d(one, pooled, 0) for one in _by_segment(grid, sums, 0)])
+
+        squares = pool(np.einsum("rbi,rbj->bij", centred, centred))
+        products = pool(np.einsum("rbi,rb->bi", centred, change))
         ridge = penalty * np.median(squares.diagonal(axis1=1, axis2=2), axis=0) + 1e-18
-        slopes = np.linalg.solve(squares + np.diag(ridge), products[..., None])[..., 0]
+        slopes = np.asarray(np.linalg.solve(squares + np.diag(ridge), products[..., None]))[..., 0]
         return cls(grid, (change - (terms * slopes).sum(axis=2)).mean(axis=0), slopes)
 
     def __call__(self, lab: Floats) -> Floats:
@@ -57,11 +58,10 @@ class Transfer:
     """Piecewise direct standardisation, or, from a few standards, each band's ratio of reflectance."""
 
     def __init__(self, pairs: Pairs, grid: Grid) -> None:
-        lab, probe, soils = pairs.first[pairs.soil_of], pairs.second, len(pairs.first)
-        ratio_only = (1, 1e12)
-        settings = (
-            [ratio_only, *product(_POOLED_BANDS, _PENALTIES)] if soils >= FEWEST_FOR_PDS else [ratio_only]
-        )
+        lab, probe = to_absorbance(pairs.first[pairs.soil_of])[0], to_absorbance(pairs.second)[0]
+        soils, settings = len(pairs.first), [_RATIO_ONLY]
+        if soils >= FEWEST_FOR_PDS:
+            settings += product(_POOLED_BANDS, _PENALTIES)
         folds = tuning_folds(len(lab), pairs.soil_of, _FOLDS, 0) if soils > 1 else []
 
         def errors(setting: tuple[int, float]) -> Floats:
@@ -70,31 +70,24 @@ class Transfer:
 
         def badness(setting: tuple[int, float]) -> float:
             # Every band counts alike, or the noisy ends would decide. Models use slopes more than levels.
-            return float(
-                np.log((np.diff(errors(setting), axis=1, prepend=0) ** 2).mean(axis=0) + 1e-18).mean()
-            )
+            in_slopes = np.diff(errors(setting), axis=1, prepend=0)
+            return float(np.log((in_slopes**2).mean(axis=0) + 1e-18).mean())
 
         best = min(settings, key=badness)
         self.apply = _Piecewise.fit(grid, lab, probe, *best)
         self.errors = errors(best)
         """What is left over for soils that took no part, [scans, bands]."""
-        method = "the ratio of reflectance" if best == ratio_only else "piecewise direct standardisation"
+        method = "the ratio of reflectance" if best == _RATIO_ONLY else "piecewise direct standardisation"
         self.description = f"{method}, from {soils} soil{'s' * (soils > 1)}"
 
 
 def _terms(grid: Grid, absorbance: Floats) -> Floats:
-    def gradient(rows: Floats) -> Floats:
-        return np.hstack(
-            [np.gradient(one, axis=1) if one.shape[1] > 1 else 0 * one for one in _by_segment(grid, rows, 1)]
-        )
-
-    curvature = np.hstack(
-        [
-            np.diff(np.pad(one, ((0, 0), (1, 1)), "reflect", reflect_type="odd"), 2)
-            for one in _by_segment(grid, absorbance, 1)
-        ]
-    )
-    return np.stack([absorbance, gradient(absorbance), curvature], axis=2)
+    """[rows, bands, (value, gradient, curvature)]. Each segment goes on straight past its ends."""
+    terms = []
+    for segment in _by_segment(grid, absorbance, 1):
+        padded = np.pad(segment, ((0, 0), (1, 1)), "reflect", reflect_type="odd")
+        terms.append(np.dstack([segment, (padded[:, 2:] - padded[:, :-2]) / 2, np.diff(padded, 2)]))
+    return np.hstack(terms)
 
 
 def _by_segment(grid: Grid, array: Floats, axis: int) -> list[Floats]:

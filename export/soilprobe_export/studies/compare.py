@@ -18,8 +18,9 @@ from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.studies.jobs import Result, Runner
 from soilprobe_export.studies.kennard_stone import kennard_stone
-from soilprobe_export.training.calibration_set import CalibrationSet, Measurements
+from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.indicators import Indicators
+from soilprobe_export.training.measurements import Measurements
 from soilprobe_export.training.methods import ONTARIO_METHODS, WITH_COMPONENTS, find_method
 from soilprobe_export.training.rows import Rows
 
@@ -160,7 +161,7 @@ def _fit(study: _Study, pipeline: Pipeline) -> Result:
     if study.quick:
         estimator.set_params(**{f"estimator__{name}": value for name, value in method.quick.items()})
     y, groups = study.values[pipeline.target][known, None], study.groups[known]
-    rows = Rows(*study.measurements.features(spec, known), y, groups, np.ones(len(y), dtype=np.int64))
+    rows = Rows.of(study.measurements.features(spec, known), y, groups)
 
     predicted, models = np.empty(len(y)), []
     for fitted, held_out in study.splits[pipeline.target].rounds:

@@ -3,43 +3,64 @@
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers
-from soilprobe_edge.errors import InputError
 
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE = 512
 
 
 def kennard_stone(points: Floats, count: int, groups: Integers | None = None) -> Integers:
     """Rows in order of selection: the two farthest apart, then always the farthest from those chosen.
 
     With `groups`, `count` is a number of groups, and a chosen row brings the rest of its group.
+    If there are fewer than `count`, all are chosen.
     """
-    kind = "rows" if groups is None else "groups"
     groups = np.arange(len(points)) if groups is None else groups
-    if not 1 <= count <= (available := len(np.unique(groups))):
-        raise InputError(f"cannot choose {count} {kind} from {available}: ask for 1 to {available}")
-    points = points - points.mean(axis=0)
+    count, points = min(count, len(np.unique(groups))), points - points.mean(axis=0)
     norms = np.einsum("ij,ij->i", points, points)
-
-    def squared_distances(rows: Integers) -> Floats:
-        return np.asarray(norms[rows, None] + norms - 2 * (points[rows] @ points.T))
-
-    blocks = np.array_split(np.arange(len(points)), -(-len(points) // _ROWS_AT_ONCE))
-    one_end = np.concatenate([squared_distances(rows).max(axis=1) for rows in blocks]).argmax(
-        0, keepdims=True
-    )
-    first_two = sorted([int(one_end[0]), int(squared_distances(one_end).argmax())])
-
-    chosen: list[Integers] = []
-    nearest = np.full(len(points), np.inf)
+    nearest, chosen = np.full(len(points), np.inf), list[Integers]()
+    first_two = _farthest_pair(points, norms)
     while len(chosen) < count:
-        row = first_two.pop() if first_two else int(nearest.argmax())
-        if nearest[row] > -np.inf:
-            chosen.append(np.flatnonzero(groups == groups[row]))
-            np.minimum(nearest, squared_distances(chosen[-1]).min(axis=0), out=nearest)
-            nearest[chosen[-1]] = -np.inf
+        # Distances only shrink, so while one of the farthest rows leads all the others, those can wait.
+        ranked = np.argsort(-nearest, kind="stable")
+        leaders = np.array(first_two) if not chosen else np.sort(ranked[:_ROWS_AT_ONCE])
+        lead = nearest[ranked[_ROWS_AT_ONCE:]].max(initial=-np.inf) if chosen else -np.inf
+        own_points, own_norms, own_nearest, before = (
+            points[leaders],
+            norms[leaders],
+            nearest[leaders],
+            len(chosen),
+        )
+        while len(chosen) < count and (len(chosen) == before or own_nearest.max() > lead):
+            chosen.append(rows := np.flatnonzero(groups == groups[leaders[own_nearest.argmax()]]))
+            own_nearest = np.minimum(own_nearest, _to_nearest(own_points, own_norms, points[rows]))
+            own_nearest[groups[leaders] == groups[rows[0]]] = -np.inf
+        added = np.concatenate(chosen[before:])
+        for start in range(0, len(added), _ROWS_AT_ONCE):
+            nearest = np.minimum(nearest, _to_nearest(points, norms, points[added[start:][:_ROWS_AT_ONCE]]))
+        nearest[added] = -np.inf
     return np.concatenate(chosen)
 
 
-def mahalanobis_scores(spectra: Floats, components: int | None = None) -> Floats:
-    """Principal component scores of equal variance, between which distances are Mahalanobis distances."""
-    return np.linalg.svd(spectra - spectra.mean(axis=0), full_matrices=False)[0][:, :components]
+def _farthest_pair(points: Floats, norms: Floats) -> list[int]:
+    """The later row first, as prospectr has them. Rows too near the mean to be one of them are passed over."""
+    radii = np.sqrt(norms)
+    at_least = np.sqrt(_squared_distances(points, norms, points[[radii.argmax()]]).max().clip(0))
+    outer = np.flatnonzero(radii + radii.max() >= at_least * (1 - 1e-9))
+    points, norms = points[outer], norms[outer]
+    blocks = np.array_split(points, -(-len(points) // _ROWS_AT_ONCE))
+    one_end = np.concatenate(
+        [_squared_distances(points, norms, rows).max(axis=1) for rows in blocks]
+    ).argmax()
+    other_end = _squared_distances(points, norms, points[[one_end]]).argmax()
+    return sorted(outer[[one_end, other_end]].tolist(), reverse=True)
+
+
+def _to_nearest(points: Floats, norms: Floats, others: Floats) -> Floats:
+    return np.asarray(_squared_distances(points, norms, others).min(axis=0))
+
+
+def _squared_distances(points: Floats, norms: Floats, others: Floats) -> Floats:
+    """[others, points]."""
+    distances = (-2 * others) @ points.T
+    distances += norms
+    distances += np.einsum("ij,ij->i", others, others)[:, None]
+    return distances

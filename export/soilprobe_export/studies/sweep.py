@@ -17,7 +17,8 @@ from soilprobe_export.models.folds import tuning_folds
 from soilprobe_export.models.solvers import InfeasibleError
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.studies.jobs import Result, Runner
-from soilprobe_export.training.calibration_set import MIN_ROWS, CalibrationSet, Measurements
+from soilprobe_export.training.calibration_set import MIN_ROWS, CalibrationSet
+from soilprobe_export.training.measurements import Measurements
 from soilprobe_export.training.methods import LUCAS_METHODS, WITH_COMPONENTS, find_method
 
 INPUTS = {"raw": "", "d1": "+sg(w=3,p=1,m=1)", "d2": "+sg(w=3,p=2,m=2)"}

@@ -12,6 +12,8 @@ from soilprobe_export.training.limits import Limits
 from soilprobe_export.training.rows import Rows
 
 SPIKE_WEIGHTS = (1, 4, 16)
+ENOUGH_ROWS, ENOUGH_GROUPS = 3000, 300
+"""Held out, for each target. More would cost whole fits, and move the RMSE by a few per cent at most."""
 
 
 class Candidate(NamedTuple):
@@ -44,11 +46,26 @@ class Problem:
     band_wavelengths: Floats
     limits: Limits
 
+    @property
+    def folds(self) -> int:
+        return int(self.fold_of.max()) + 1
+
+    @property
+    def folds_needed(self) -> int:
+        """The first few folds of a large library validate it. Local rows and pairs are too scarce for that."""
+        if self.local.any() or self.pairs:
+            return self.folds
+        for count in range(1, self.folds):
+            held_out = ~np.isnan(self.rows.values.T) & (self.fold_of < count)
+            groups = [self.rows.groups[rows] for rows in held_out]
+            if all(len(one) >= ENOUGH_ROWS and len(set(one)) >= ENOUGH_GROUPS for one in groups):
+                return count
+        return self.folds
+
     def is_eligible(self, candidate: Candidate) -> bool:
         """The unadapted model is fitted only to show what adapting gained."""
-        return bool(candidate.spike_weight) == self.local.any() and bool(candidate.moisture) == bool(
-            self.pairs
-        )
+        spiked, for_moisture = map(bool, candidate)
+        return spiked == self.local.any() and for_moisture == bool(self.pairs)
 
     def fit(self, without_fold: int | None) -> Fit:
         kept = self.fold_of != without_fold

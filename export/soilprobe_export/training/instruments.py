@@ -14,13 +14,15 @@ INTERVALS_NM = (0.5, 100.0)
 
 
 def is_probe(instrument: Instrument) -> bool:
-    return not isinstance(instrument, Library) and instrument != "library"
+    return bool(instrument.from_probe.all()) if isinstance(instrument, Library) else instrument != "library"
 
 
 def describe_instrument(instrument: Instrument) -> str:
-    if isinstance(instrument, Library):
-        return f"that of {Path(instrument.parts[0].source).name}"
-    return str(instrument) if instrument in ("probe", "library") else f"the probe of {Path(instrument).name}"
+    """For the manifest, whose `is_for_probe` reads it."""
+    if instrument in ("probe", "library"):
+        return str(instrument)
+    file = Path(instrument.parts[0].source if isinstance(instrument, Library) else instrument)
+    return f"the probe of {file.name}" if is_probe(instrument) else f"that of {file.name}"
 
 
 def choose_grid(libraries: Sequence[Library], instrument: Instrument, interval_nm: float) -> Grid:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import stdtrit
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_export.graphs.builder import Tensor
@@ -26,18 +27,13 @@ class Widths:
 
         levels, *others = self._covariates(held_out.predicted, held_out.distances, held_out.wetness)
         errors = np.maximum(abs(held_out.predicted - measured), 1e-9 * (self._range[1] - self._range[0]))
-        self._powers, self._log_size = (
-            np.empty((len(_POWER_BOUNDS), measured.shape[1])),
-            np.empty(measured.shape[1]),
-        )
+        self._powers = np.empty((len(_POWER_BOUNDS), measured.shape[1]))
+        self._log_size = np.empty(measured.shape[1])
         for target, error in enumerate(errors.T):
             covariates, known = np.column_stack([levels[:, target], *others]), ~np.isnan(error)
             powers = self._powers[:, target] = _fit_powers(error[known], covariates[known])
-            served = held_out.rows_of(target, held_out.headline_kind(target)) | held_out.rows_of(
-                target, MOIST
-            )
-            scaled = (error * np.exp(-covariates @ powers))[served]
-            self._log_size[target] = np.log(conformal_quantile(scaled, COVERAGE))
+            served = known & np.isin(held_out.kinds, [held_out.headline_kind(target), MOIST])
+            self._log_size[target] = np.log(_reach((error * np.exp(-covariates @ powers))[served]))
 
     def half_widths(self, predicted: Tensor, distance: Tensor, wetness: Tensor) -> Tensor:
         covariates = self._covariates(predicted, distance, wetness)
@@ -53,6 +49,14 @@ class Widths:
 def conformal_quantile(scores: Floats, share: float) -> float:
     """A new score falls at or under this with probability `share`, as far as this many scores can tell."""
     return float(np.quantile(scores, share, method="weibull"))
+
+
+def _reach(errors: Floats) -> float:
+    """The largest of under nine errors holds less than 90 % of new ones, so Student's t stands in for the rest."""
+    reach, count = conformal_quantile(errors, COVERAGE), len(errors)
+    if count / (count + 1) >= COVERAGE:
+        return reach
+    return max(reach, float(stdtrit(count, (1 + COVERAGE) / 2) * np.sqrt(np.mean(errors**2))))
 
 
 def _fit_powers(errors: Floats, covariates: Floats) -> Floats:

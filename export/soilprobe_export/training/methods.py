@@ -1,5 +1,6 @@
 """The regression methods, by name. Importing this loads none of them."""
 
+import math
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -27,7 +28,8 @@ class Method:
     """Of the validation in `train`."""
     quick: dict[str, Any] = field(default_factory=dict)
     """The fixed settings of `compare --quick`."""
-    thread_safe: bool = True
+    most_values_on_threads: float = math.inf
+    """With more lab values than this, folds run in processes, which take a second or two to start."""
 
     def design(
         self, grid: "Grid", recipe: str | None, more_recipes: list[str], seed: int, settings: dict[str, Any]
@@ -69,7 +71,8 @@ class Method:
 METHODS = {
     method.name: method
     for method in [
-        Method("auto", None, folds=5),
+        # scipy's LAPACK holds the GIL.
+        Method("auto", None, folds=5, most_values_on_threads=1500),
         Method("plsr", "linear:PLSR"),
         Method("pcr", "linear:PCR"),
         Method("mlr", "linear:MLR", recipe="raw"),
@@ -80,7 +83,7 @@ METHODS = {
             recipe="d1+gap",
             folds=5,
             quick={"committees": (10,), "neighbours": (0,)},
-            thread_safe=False,
+            most_values_on_threads=0,
         ),
         Method("rf", "forest:Forest", recipe="d1+gap", folds=5),
         Method("elm", "elm:ELM", recipe="d1+gap", folds=5, quick={"sizes": (128,), "penalties": (0.1,)}),
@@ -91,7 +94,7 @@ METHODS = {
 def find_method(method: Any) -> Method:
     """By name, or around a user's own scikit-learn regressor."""
     if not isinstance(method, str):
-        return Method(type(method).__name__, method, folds=5, thread_safe=False)
+        return Method(type(method).__name__, method, folds=5, most_values_on_threads=0)
     if method not in METHODS:
         raise InputError(f"there is no method {method!r}: use one of {', '.join(METHODS)}")
     return METHODS[method]

@@ -17,11 +17,13 @@ from soilprobe_export.library.cells.names import fold
 from soilprobe_export.library.library import Library
 from soilprobe_export.models.folds import assign_folds
 from soilprobe_export.preprocessing.spec import Spec
-from soilprobe_export.training.calibration_set import MIN_GROUPS, CalibrationSet
+from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.domain import domain_recipe
 from soilprobe_export.training.fitting import Problem
+from soilprobe_export.training.groups import MIN_GROUPS
 from soilprobe_export.training.instruments import Instrument
 from soilprobe_export.training.limits import Limits
+from soilprobe_export.training.measurements import GridSpectra
 from soilprobe_export.training.methods import Method, find_method
 from soilprobe_export.training.rows import Rows
 
@@ -75,17 +77,17 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepa
     if options.spike is not None and (count := len(set(data.groups[local]))) < MIN_GROUPS:
         raise InputError(
             f"--spike has lab values for {count} group(s) of rows, and choosing its weight needs {MIN_GROUPS}: "
-            "add local samples, or group more finely"
+            "add local samples, or give a finer --group"
         )
     transfer = None
     if options.transfer_pairs:
         transfer = Transfer(Pairs.of(*options.transfer_pairs, data.grid, "--transfer-pairs"), data.grid)
-        data = data.moved(transfer.apply, ~local, transfer.errors)
+        data = data.moved(transfer, ~local)
 
     broad = domain_recipe(options.interval_nm)
     settings = {"n_components": options.components, "scale": options.scale}
     spec, estimator = method.design(data.grid, options.preprocess, [broad], options.seed, settings)
-    rows = _rows(data, spec, None, data.values, data.groups, options.seed)
+    rows = Rows.of(data.measurements(options.seed).features(spec), data.values, data.groups)
     fold_of = assign_folds(data.groups, method.folds, options.seed, np.column_stack([data.known, local]))
     if (folds := int(fold_of.max()) + 1) < method.folds:
         options.say(
@@ -112,7 +114,8 @@ def _with_spike(library: Library, spike: Library | None, group: str | None) -> L
     if spike is None:
         return library
     if group and fold(group) not in map(fold, spike.columns):
-        spike = replace(spike, columns=spike.columns | {group: [f"local {name}" for name in spike.ids]})
+        own_groups = spike.text("core") if spike.from_probe.all() else spike.ids
+        spike = replace(spike, columns=spike.columns | {group: [f"local {name}" for name in own_groups]})
     return Library.join([library, spike])
 
 
@@ -127,21 +130,21 @@ def _moist_pairs(
             f"--moist-pairs has {soils} soil(s) scanned both ways, and needs {FEWEST_SOILS}: add more"
         )
 
-    def unlabelled(absorbance: Floats, groups: Integers) -> Rows:
-        reflectance = 10 ** -(transfer.apply(absorbance) if transfer else absorbance)
-        values = np.full((len(groups), len(data.targets)), np.nan)
-        return _rows(data, spec, reflectance, values, groups, options.seed + len(groups))
+    def unlabelled(reflectance: Floats, source: Library, groups: Integers) -> Rows:
+        spectra = GridSpectra(
+            grid=data.grid,
+            reflectance=reflectance,
+            from_probe=np.full(len(groups), source.from_probe.all()),
+            through_probe=None if data.through_probe is None else reflectance,
+        )
+        spectra = spectra.moved(transfer) if transfer else spectra
+        features = spectra.measurements(options.seed + len(groups), data.draws).features(spec)
+        return Rows.of(features, np.full((len(groups), len(data.targets)), np.nan), groups)
 
+    dry, moist = options.moist_pairs
     return MoistPairs(
-        unlabelled(pairs.first, np.arange(soils)), unlabelled(pairs.second, pairs.soil_of), bands
+        unlabelled(pairs.first, dry, np.arange(soils)), unlabelled(pairs.second, moist, pairs.soil_of), bands
     )
-
-
-def _rows(
-    data: CalibrationSet, spec: Spec, others: Floats | None, values: Floats, groups: Integers, seed: int
-) -> Rows:
-    measurements = data.measurements(seed, others)
-    return Rows(*measurements.features(spec), values, groups, np.ones(len(groups), dtype=np.int64))
 
 
 def _require_distinct_columns(targets: Sequence[str]) -> None:

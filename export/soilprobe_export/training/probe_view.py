@@ -18,7 +18,7 @@ from soilprobe_edge.arrays import Floats
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_edge.spectra.sampling import Run
-from soilprobe_export.library.library import Spectra
+from soilprobe_export.library.library import Library
 
 _ROUNDING_VARIANCE = 1 / 12
 _ROWS_AT_ONCE = 256
@@ -32,16 +32,17 @@ class ProbeView:
         self._edges = [Run(0, wavelengths).edges for wavelengths in pixels]
         self._range = grid.centres[[0, -1]] + np.array([-1, 1]) * (grid.interval_nm + _MARGIN_NM)
 
-    def through_pixels(self, spectra: Spectra) -> Floats:
+    def through_pixels(self, library: Library) -> Floats:
         """[rows, bands], had each pixel averaged the spectrum over its own width first."""
-        wanted = (spectra.wavelengths >= self._range[0]) & (spectra.wavelengths <= self._range[1])
         blocks = []
-        for start in range(0, len(spectra.reflectance), _ROWS_AT_ONCE):
-            rows = spectra.reflectance[start : start + _ROWS_AT_ONCE]
-            usable = wanted & np.isfinite(rows).all(axis=0)
-            area = make_interp_spline(spectra.wavelengths[usable], rows.T[usable], k=1).antiderivative()
-            pixels = [np.diff(area(edges), axis=0).T / np.diff(edges) for edges in self._edges]
-            blocks.append(self._resample(np.hstack(pixels)))
+        for part in library.parts:
+            wanted = (part.wavelengths >= self._range[0]) & (part.wavelengths <= self._range[1])
+            for start in range(0, len(part.reflectance), _ROWS_AT_ONCE):
+                rows = part.reflectance[start : start + _ROWS_AT_ONCE]
+                usable = wanted & np.isfinite(rows).all(axis=0)
+                area = make_interp_spline(part.wavelengths[usable], rows.T[usable], k=1).antiderivative()
+                pixels = [np.diff(area(edges), axis=0).T / np.diff(edges) for edges in self._edges]
+                blocks.append(self._resample(np.hstack(pixels)))
         return np.vstack(blocks)
 
     def with_noise(self, reflectance: Floats, draws: int, random: np.random.Generator) -> Floats:

@@ -21,6 +21,10 @@ class Rows:
     weights: Integers
 
     @classmethod
+    def of(cls, features_and_noise: tuple[Floats, Floats | None], values: Floats, groups: Integers) -> "Rows":
+        return cls(*features_and_noise, values, groups, np.ones(len(groups), dtype=np.int64))
+
+    @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         noises = [part.noise for part in parts if part.noise is not None]
         return cls(

@@ -19,8 +19,10 @@ def figures(manifest: Manifest) -> tuple[list[str], list[list[Cell]]]:
 
 def method_note(manifest: Manifest) -> str:
     scores = max((target.validation for target in manifest.targets), key=lambda scores: scores.rows)
-    note = f"From {scores.folds}-fold cross-validation over {scores.groups} groups, tuned inside each fold"
-    note += ", with the probe's noise." if "probe" in manifest.instrument.split()[:2] else "."
+    note = f"From {scores.folds}-fold cross-validation over {scores.groups} groups"
+    if dealt := manifest.provenance.get("folds_dealt"):
+        note = f"From {scores.folds} of {dealt} folds, holding out {scores.groups} groups"
+    note += ", tuned inside each fold" + (", with the probe's noise." if manifest.is_for_probe else ".")
     if moisture := manifest.provenance.get("moisture"):
         note += (
             f" Moisture is met by {moisture}; the moist figures are estimates, from how far held-out moist scans"

@@ -37,11 +37,10 @@ def train(library: Library, targets: Sequence[str], **keywords: Any) -> TrainedM
     """
     options = Options(**keywords)
     prepared = prepare(library, targets, options)
-    data, spec, problem = prepared.data, prepared.spec, prepared.problem
-    options.say(
-        f"Fitting {prepared.method.name} to {len(data.ids)} spectra, then again without each fold ..."
-    )
-    fit, best, held_out = fit_and_validate(problem, options.jobs, threads=prepared.method.thread_safe)
+    method, data, spec, problem = prepared.method, prepared.data, prepared.spec, prepared.problem
+    options.say(f"Fitting {method.name} to {len(data.ids)} spectra, and validating it ...")
+    threads = data.known.sum() <= method.most_values_on_threads
+    fit, best, held_out = fit_and_validate(problem, options.jobs, threads=threads)
     model = fit.models[best]
 
     manifest = Manifest(
@@ -52,7 +51,7 @@ def train(library: Library, targets: Sequence[str], **keywords: Any) -> TrainedM
             )
         ),
         data.grid,
-        prepared.method.name,
+        method.name,
         describe_instrument(options.instrument),
         "dry and moist" if options.moist_pairs else options.soil_state,
         library.synthetic,
@@ -80,12 +79,15 @@ def _target(name: str, unit: str | None, settings: dict[str, Any], held_out: Hel
 
 def _provenance(library: Library, prepared: Prepared, best: Candidate, options: Options) -> dict[str, Any]:
     data, files = prepared.data, list(dict.fromkeys(Path(part.source).name for part in library.parts))
+    if len(files) > _FILES_LISTED:
+        files[_FILES_LISTED:] = [f"and {len(files) - _FILES_LISTED} more"]
+    problem = prepared.problem
     facts = {
         "trained": datetime.now(UTC).isoformat(timespec="seconds"),
-        "files": files[:_FILES_LISTED]
-        + [f"and {len(files) - _FILES_LISTED} more"] * (len(files) > _FILES_LISTED),
+        "files": files,
         "data_sha256": sha256(data.reflectance.tobytes() + data.values.tobytes()),
         "group": options.group,
+        "folds_dealt": problem.folds if problem.folds_needed < problem.folds else None,
         "composition": list(options.composition) or None,
         "moisture": best.moisture,
         "transfer": prepared.transfer and prepared.transfer.description,

@@ -57,7 +57,7 @@ class HeldOut:
 
 def fit_and_validate(problem: Problem, jobs: int, *, threads: bool) -> tuple[Fit, Candidate, HeldOut]:
     """The fit to all rows, the best of its candidates, and predictions by fits without each fold."""
-    folds = range(problem.fold_of.max() + 1)
+    folds = range(problem.folds_needed)
     known = ~np.isnan(problem.rows.values) & ~problem.local[:, None]
     if (fewest := min(known[problem.fold_of != fold].sum(axis=0).min() for fold in folds)) < _FEWEST_TO_FIT:
         raise InputError(

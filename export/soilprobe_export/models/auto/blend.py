@@ -12,7 +12,7 @@ from soilprobe_export.graphs.builder import Tensor
 from soilprobe_export.models.auto.kernel import KernelSearch
 from soilprobe_export.models.auto.networks import Networks
 from soilprobe_export.models.auto.processes import Processes, with_some_noise
-from soilprobe_export.models.auto.views import Components, View, roughness
+from soilprobe_export.models.auto.views import Components, View, noise_by_view
 from soilprobe_export.models.auto.warp import Warp
 from soilprobe_export.preprocessing.spec import Spec
 
@@ -47,30 +47,29 @@ class Auto(BaseEstimator):
         groups = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
         weight = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=np.float64)
         self.warp_ = Warp.of(Y)
-        warped, band_noise = self.warp_(Y), roughness(with_some_noise(X[:, raw], noise[..., raw]))
+        warped = self.warp_(Y)
+        band_noises = noise_by_view(self.views, self.spec, with_some_noise(X[:, raw], noise[..., raw]))
 
-        self.components_, self.processes_, noises = [], [], []
-        for view in self.views:
+        self.components_, self.processes_, scores, noises = [], [], [], []
+        for view, band_noise in zip(self.views, band_noises, strict=True):
             columns, wavelengths = self.spec.columns[view.recipe], self.spec.wavelengths(view.recipe)
             features, added = X[:, columns], noise[..., columns].reshape(-1, len(wavelengths))
-            scale = np.interp(wavelengths, self.spec.grid.centres, band_noise)
-            components = Components.of(view, features, scale, added)
+            components = Components.of(view, features, band_noise, added)
             search = KernelSearch(components.axes, wavelengths, view.band_freedom)
-            scores = components.scores(features)
+            scores.append(components.scores(features))
             noises.append(added @ components.projection)
-            by_row = noises[-1].reshape(len(X), -1 if noise.size else 0, scores.shape[1])
+            by_row = noises[-1].reshape(*noise.shape[:2], len(components.sd))
             self.components_.append(components)
             self.processes_.append(
-                Processes.fit(search, scores, by_row, warped, groups, weight, self.random_state)
+                Processes.fit(search, scores[-1], by_row, warped, groups, weight, self.random_state)
             )
-        inputs, input_noise = self._network_inputs(self._scores(X)), self._network_inputs(noises)
+        inputs, input_noise = self._network_inputs(scores), self._network_inputs(noises)
         self.networks_ = Networks.fit(inputs, input_noise, warped, weight, self.random_state)
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return np.vstack(
-            [self._predict(rows) for rows in np.array_split(X, -(-len(X) // self._rows_at_once))]
-        )
+        batches = np.array_split(X, -(-len(X) // self._rows_at_once))
+        return np.vstack([self._predict(rows) for rows in batches])
 
     def write_onnx(self, features: Tensor) -> Tensor:
         features.graph.limit_rows_a_run(self._rows_at_once)
@@ -82,7 +81,10 @@ class Auto(BaseEstimator):
         return [{"scale": scale, "centres": len(self.processes_[0].centres)} for scale in scales]
 
     def _predict(self, X: Tensor) -> Tensor:
-        scores = self._scores(X)
+        scores = [
+            components.scores(X[:, self.spec.columns[view.recipe]])
+            for view, components in zip(self.views, self.components_, strict=True)
+        ]
         processes = [processes.predict(one) for processes, one in zip(self.processes_, scores, strict=True)]
         networks = self.networks_.predict(self._network_inputs(scores))
         blend = sum(processes) * ((1 - _NETWORK_SHARE) / len(processes)) + networks * _NETWORK_SHARE
@@ -91,12 +93,6 @@ class Auto(BaseEstimator):
     @property
     def _rows_at_once(self) -> int:
         return max(_WORKING_NUMBERS // self.processes_[0].alphas.size, 1)
-
-    def _scores(self, X: Tensor) -> list[Tensor]:
-        return [
-            components.scores(X[:, self.spec.columns[view.recipe]])
-            for view, components in zip(self.views, self.components_, strict=True)
-        ]
 
     def _network_inputs(self, scores: list[Tensor]) -> Tensor:
         """Each view's components, all whitened alike, with a mean variance of 1."""

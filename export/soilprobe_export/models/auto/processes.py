@@ -52,6 +52,7 @@ class Processes:
         order = order[np.argsort(-weights[order], kind="stable")]
         centres = scores[order[:MOST_CENTRES]]
         measured = with_some_noise(scores, noise)
+        noise = _balanced(noise[:, :_NOISE_DRAWS], len(centres))
         fits = []
         for y in Y.T:
             known = order[~np.isnan(y[order])]
@@ -86,6 +87,13 @@ class Processes:
         return nearby + scores @ self.slopes + self.alphas.sum(axis=1)
 
 
+def _balanced(noise: Floats, centres: int) -> Floats:
+    """Each draw and its opposite, which leave a row where it was. With two rows a centre, rows can take turns."""
+    if len(noise) < 2 * centres:
+        return np.hstack([noise, -noise])
+    return noise * np.resize([1.0, -1.0], (len(noise), 1, 1))
+
+
 class NormalEquations:
     """The weights of the centres that best fit the rows with noise in them.
 
@@ -101,9 +109,7 @@ class NormalEquations:
         solution = self._kernel.solve(block)
         self._leave_one_out.append(solution.alpha / solution.inverse.diagonal())
         block = self._kernel.reweighted(block, solution)
-        # A draw and its opposite leave the row's mean where it was.
-        draws = noise[:, :_NOISE_DRAWS].swapaxes(0, 1)
-        copies = [*(scores + draws), *(scores - draws)] or [scores]
+        copies = list(scores + noise.swapaxes(0, 1)) or [scores]
         whitening = self._kernel.error_whitening(block) / len(copies) ** 0.5
         y = whitening @ block.y
         for copy in copies:

@@ -1,5 +1,6 @@
 """Views of a spectrum: a recipe's features, as partly whitened principal components."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.graphs.builder import Tensor
+from soilprobe_export.preprocessing.spec import Spec
 
 _FEATURE_NM = 8
 _ROUGHNESS_BANDS = 9
@@ -40,7 +42,7 @@ def default_views(grid: Grid, recipe: str | None = None) -> tuple[View, ...]:
     )
 
 
-def roughness(absorbance: Floats) -> Floats:
+def _roughness(absorbance: Floats) -> Floats:
     """How noisy each band is, from fourth differences, floored at the typical band's."""
     if absorbance.shape[1] < _ROUGHNESS_BANDS:
         return np.ones(absorbance.shape[1])
@@ -49,6 +51,12 @@ def roughness(absorbance: Floats) -> Floats:
     # The median passes over the step at a gap between segments.
     variance = abs(uniform_filter1d(median_filter(variance, _ROUGHNESS_BANDS), _ROUGHNESS_BANDS))
     return np.asarray(np.sqrt(variance + np.median(variance) + 1e-18))
+
+
+def noise_by_view(views: Sequence[View], spec: Spec, absorbance: Floats) -> list[Floats]:
+    """For each view, how noisy the library is at the wavelength of each feature."""
+    by_band = _roughness(absorbance)
+    return [np.interp(spec.wavelengths(view.recipe), spec.grid.centres, by_band) for view in views]
 
 
 @dataclass(frozen=True)
