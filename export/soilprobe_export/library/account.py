@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Mask
-from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
+from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
 from soilprobe_edge.spectra.sampling import describe_runs, find_runs
 from soilprobe_export.library.cells.names import has_column
 from soilprobe_export.library.library import Library, Spectra

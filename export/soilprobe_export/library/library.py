@@ -102,25 +102,26 @@ class Library:
 
     def take(self, rows: Integers) -> "Library":
         """These rows, in the library's order."""
-        rows = np.unique(rows)
-        if len(rows) == len(self):
+        wanted = np.zeros(len(self), bool)
+        wanted[rows] = True
+        if wanted.all():
             return self
-        parts, start = [], 0
-        for part in self.parts:
-            inside = rows[(rows >= start) & (rows < start + len(part.reflectance))] - start
-            start += len(part.reflectance)
-            if len(inside):
-                parts.append(replace(part, reflectance=part.reflectance[inside]))
+        rows = np.flatnonzero(wanted)
+        parts = [
+            replace(part, reflectance=part.reflectance[wanted[own]])
+            for own, part in self.placed_parts()
+            if wanted[own].any()
+        ]
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         origins = {name: [cells[row] for row in rows] for name, cells in self.origins.items()}
         ids = [self.ids[row] for row in rows]
         return replace(self, ids=ids, columns=columns, parts=tuple(parts), origins=origins)
 
-    def named_parts(self) -> Iterator[tuple[list[str], Spectra]]:
-        """Each part, with the ids of its rows."""
+    def placed_parts(self) -> Iterator[tuple[slice, Spectra]]:
+        """Each part, with its rows in the library."""
         start = 0
         for part in self.parts:
-            yield self.ids[start : start + len(part.reflectance)], part
+            yield slice(start, start + len(part.reflectance)), part
             start += len(part.reflectance)
 
     def text(self, column: str) -> list[str]:
@@ -142,23 +143,22 @@ class Library:
     def on_grid(self, grid: Grid) -> Floats:
         """Reflectance as [rows, bands]."""
         resamplers: dict[bytes, Resampler] = {}
-        blocks: list[Floats] = []
-        for ids, part in self.named_parts():
+        bands = np.empty((len(self), grid.bands))
+        for rows, part in self.placed_parts():
             if (key := part.wavelengths.tobytes()) not in resamplers:
                 try:
                     resamplers[key] = Resampler(part.wavelengths, grid)
                 except CoverageError as error:
-                    which = f", from spectrum {ids[0]}" if len(self.parts) > 1 else ""
+                    which = f", from spectrum {self.ids[rows.start]}" if len(self.parts) > 1 else ""
                     raise CoverageError(f"{part.source}{which}: {error}") from None
             with np.errstate(invalid="ignore", over="ignore"):
-                bands = resamplers[key](part.reflectance)
-            if not np.isfinite(bands).all():
-                row, band = np.argwhere(~np.isfinite(bands))[0]
+                bands[rows] = resamplers[key](part.reflectance)
+            if not np.isfinite(bands[rows]).all():
+                row, band = np.argwhere(~np.isfinite(bands[rows]))[0]
                 holes = part.wavelengths[~np.isfinite(part.reflectance[row])]
                 nearest = min(holes, key=lambda nm: abs(nm - grid.centres[band]), default=grid.centres[band])
                 raise InputError(
-                    f"{part.source}: spectrum {ids[row]} has no usable value at "
+                    f"{part.source}: spectrum {self.ids[rows][row]} has no usable value at "
                     f"{nearest:g} nm, which the model needs: fill it in, or remove that spectrum"
                 )
-            blocks.append(bands)
-        return blocks[0] if len(blocks) == 1 else np.vstack(blocks)
+        return bands

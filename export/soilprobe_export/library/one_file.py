@@ -1,9 +1,11 @@
 """What a format found in one file, to a `Library` of checked reflectance."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.lab_values import Origin
 from soilprobe_export.library.cells.names import find_column, has_column
@@ -44,7 +46,7 @@ def to_library(source: Source, measured: Measured, references: References, file_
         notes.append(f"{count(len(unused), 'wavelength')} left out for having no values: {some(unused)}")
     library = library.take(rows)
 
-    wavelengths, values = measured.wavelengths[columns], compact(values, rows, columns)
+    wavelengths, values = _shared(measured.wavelengths[columns].tobytes()), compact(values, rows, columns)
     if quantity == COUNTS:
         require_plausible(values, "reflectance", measured.source, library.ids, "check --dark and --white")
     else:
@@ -57,6 +59,12 @@ def to_library(source: Source, measured: Measured, references: References, file_
     spectra = Spectra(measured.source, wavelengths, values, quantity, measured.from_probe)
     parts = split_by_range(spectra, np.flatnonzero(holes.holed_rows[rows]))
     return replace(library, parts=tuple(parts), notes=tuple(notes))
+
+
+@lru_cache(maxsize=8)
+def _shared(wavelengths: bytes) -> Floats:
+    """One array for a folder of files, whose wavelengths would otherwise take as much memory as their spectra."""
+    return np.frombuffer(wavelengths)
 
 
 def _quantity(source: Source, measured: Measured) -> str:

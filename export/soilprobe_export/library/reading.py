@@ -11,7 +11,7 @@ from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.names import tidy
 from soilprobe_export.library.files import limits
 from soilprobe_export.library.files.folders import list_files
-from soilprobe_export.library.files.source import Source, UnrecognisedError
+from soilprobe_export.library.files.source import Source, UnrecognisedError, stem_of
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.formats.registry import read_measured
 from soilprobe_export.library.lab.joining import join_lab
@@ -48,22 +48,22 @@ def read_with(paths: Sequence[Path], options: ReadOptions, *, lab: bool = True) 
 
 def _read_spectra(paths: Sequence[Path], options: ReadOptions) -> Library:
     files = list_files(paths, apart=options.side_files)
-    sources = [Source(path, options) for path in files]
-    stems = Counter(source.stem for source in sources)
+    stems = Counter(map(stem_of, files))
     references = _references(options)
     libraries, passed_over, values = [], {}, 0
-    for source in sources:
+    for path, named in files.items():
+        source = Source(path, options)
         try:
             measured = read_measured(source)
         except UnrecognisedError as error:
-            if files[source.path]:
+            if named:
                 raise
-            passed_over[source] = error
+            passed_over[path] = str(error)
             continue
         values += measured.values.size
         limits.VALUES.require(values, f"the library, with {source},")
         # Instruments start counting again in each folder, so the same name need not be the same sample.
-        name = source.stem if stems[source.stem] == 1 else str(source)
+        name = stem if stems[stem := stem_of(path)] == 1 else str(path)
         libraries.append(to_library(source, measured, references, tidy(name)))
     if not libraries:
         cause = next(iter(passed_over.values()), "check the path")

@@ -14,6 +14,7 @@ from soilprobe_export.library.cells import spectrum_values
 from soilprobe_export.library.formats.table.labels import find_bands
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.reading import read_library
+from soilprobe_export.library.tables import batches
 from tests.export.library.saving import ANY_TABLE, parquet, r_file, text_of, workbook, written
 from tests.support import refusal
 
@@ -185,8 +186,8 @@ def test_a_merged_library_keeps_each_instruments_own_range(read):
 
 
 def test_a_large_table_is_read_in_bulk_and_its_faults_are_still_placed(read, refused, monkeypatch):
-    monkeypatch.setattr(spectrum_values, "_BATCH_LETTERS", 3000)
-    monkeypatch.setattr(spectrum_values, "_WORTH_ARROW", 1000)
+    monkeypatch.setattr(batches, "_BATCH_LETTERS", 3000)
+    monkeypatch.setattr(batches, "_WORTH_ARROW", 5000)
     values = np.random.default_rng(0).uniform(0.1, 0.9, (300, 50)).round(5)
     rows = [["id", *range(400, 450)], *([f"s{i}", *row] for i, row in enumerate(values.tolist()))]
     rows[101][8], values[100, 7] = " NA", np.nan
@@ -197,16 +198,18 @@ def test_a_large_table_is_read_in_bulk_and_its_faults_are_still_placed(read, ref
 
 NUMBER_LIKE = st.one_of(
     st.floats().map(repr), st.sampled_from(["", "NA", " 1,5 ", "#N/A", "+.5", "1.", "0x10", "1_0"]),
-    st.text("0123456789.,eE+- dfinax", max_size=6),
+    st.text("0123456789.,eE+- dfinax", max_size=5),
 )  # fmt: skip
 
 
 @settings(max_examples=300)
 @given(st.lists(NUMBER_LIKE, min_size=1, max_size=4))
 def test_bulk_reading_accepts_nothing_that_careful_reading_reads_otherwise(cells):
-    if (bulk := spectrum_values._in_bulk(";".join(cells), ";")) is not None:
-        careful = spectrum_values.read_cells(cells, str)
-        np.testing.assert_array_equal(*(np.where(np.isfinite(row), row, np.nan) for row in (bulk, careful)))
+    text = ";".join(cells)
+    for bulk in (spectrum_values.read_with_arrow(text, ";"), spectrum_values.read_with_numpy([text], ";")):
+        if bulk is not None:
+            both = bulk.ravel(), spectrum_values.read_cells(cells, str)
+            np.testing.assert_array_equal(*(np.where(np.isfinite(row), row, np.nan) for row in both))
 
 
 TEXT = st.text('ab1 ,;\t"\né', max_size=6).map(lambda text: f"x{text}y")

@@ -1,9 +1,9 @@
-"""Rows of text to an array of numbers, quickly and in little more memory than the array."""
+"""The text of spectra's cells to numbers: by numpy or Arrow where all are plain, or else one by one.
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+No spectrum is written with thousands marks, so a comma within a cell is always a decimal comma.
+"""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -12,111 +12,67 @@ from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.names import tidy
 from soilprobe_export.library.cells.numbers import NO_VALUE, SPREADSHEET_ERRORS, to_number
 
-_HOLES = (
-    NO_VALUE
-    | SPREADSHEET_ERRORS
-    | {"-nan", "inf", "+inf", "-inf", "infinity", "-infinity", "\u221e", "-\u221e"}
-)
-
-_BATCH_LETTERS = 1 << 20
-_WORTH_ARROW = 1 << 18
-"""Less text than this is read in less time than it takes to import Arrow."""
-_THREADS = min(os.cpu_count() or 1, 4)
-
-Place = Callable[[int, int], str]
-"""Names a cell, from its row and column in the array."""
+_NOT_FINITE = {sign + word for sign in ("", "+", "-") for word in ("nan", "inf", "infinity", "\u221e")}
+_HOLES = NO_VALUE | SPREADSHEET_ERRORS | _NOT_FINITE
 
 
-def read_values(
-    rows: Iterable[str | list[str]], width: int, separator: str, place: Place, share_read: Callable[[], float]
-) -> Floats:
-    """Each row is `width` cells, listed or still joined by the separator. NaN where a cell says it has no value.
-
-    No spectrum is written with thousands marks, so a comma within a cell is always a decimal comma.
-    `share_read` tells how much of the file the rows so far have taken, or 0.
-    """
-
-    def convert(text: str, first_row: int, target: Floats) -> None:
-        if len(text) < _WORTH_ARROW or (numbers := _in_bulk(text, separator)) is None:
-            cells = text.split(separator)
-            numbers = read_cells(cells, lambda index: place(first_row + index // width, index % width))
-        target[:] = numbers.reshape(target.shape)
-
-    values, done = np.empty((0, width)), 0
-    pending: deque[Future[None]] = deque()
-
-    def wait(leaving: int) -> None:
-        while len(pending) > leaving:
-            pending.popleft().result()
-
-    with ThreadPoolExecutor(_THREADS) as pool:
-        for batch in _batches(rows, separator):
-            end = done + len(batch)
-            if end > len(values):
-                wait(0)
-                # Room for all that is likely to come, so that only the start is copied. Untouched room is free.
-                values, earlier = np.empty((int(1.5 * end / (share_read() or 0.5)), width)), values
-                values[:done] = earlier[:done]
-            pending.append(pool.submit(convert, separator.join(batch), done, values[done:end]))
-            done = end
-            wait(2 * _THREADS)
-        wait(0)
-    return values[:done]
+def read_cell(cell: str, place: Callable[[int], str], index: int) -> float:
+    """NaN if the cell says that it has no value. `place(index)` names it, if it is at fault."""
+    if (number := to_number(cell := tidy(cell))) is not None:
+        return number
+    if cell.casefold().replace(",", ".") in _HOLES:
+        return np.nan
+    raise InputError(
+        f"{place(index)} has {cell[:40]!r}: a spectrum must be numbers; correct it or leave it empty"
+    )
 
 
 def read_cells(cells: Iterable[str], place: Callable[[int], str]) -> Floats:
-    numbers = []
-    for index, cell in enumerate(cells):
-        number = to_number(cell)
-        if number is None and (number := to_number(cell := tidy(cell))) is None:
-            if cell.casefold().replace(",", ".") not in _HOLES:
-                raise InputError(
-                    f"{place(index)} has {cell[:40]!r}: a spectrum must be numbers; correct it or leave it empty"
-                )
-            number = np.nan
-        numbers.append(number)
-    return np.array(numbers, dtype=np.float64)
+    return np.array([read_cell(cell, place, index) for index, cell in enumerate(cells)], dtype=np.float64)
 
 
-def _batches(rows: Iterable[str | list[str]], separator: str) -> Iterator[list[str]]:
-    batch: list[str] = []
-    letters = 0
-    for row in rows:
-        if isinstance(row, list):
-            row = separator.join([cell.replace(",", ".").replace(separator, " ") for cell in row])
-        batch.append(row)
-        if (letters := letters + len(row)) >= _BATCH_LETTERS:
-            yield batch
-            batch, letters = [], 0
-    if batch:
-        yield batch
+def read_with_numpy(rows: list[str], separator: str | None = None) -> Floats | None:
+    """[rows, cells], which by default are parted by spaces. None unless all are numbers."""
+    if not rows or not all(map(str.strip, rows)):
+        return None  # numpy would skip a blank row.
+    if separator != ",":
+        rows = [row.replace(",", ".") for row in rows]
+    try:
+        return np.loadtxt(rows, delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
 
 
-def _in_bulk(text: str, separator: str) -> Floats | None:
-    """All the cells as one Arrow column, which is several times quicker than a column for each wavelength.
+def read_with_arrow(text: str, separator: str) -> Floats | None:
+    """All the cells as one column, which is several times quicker than a column for each wavelength.
 
-    None if a cell needs a closer look.
+    Twice as quick as numpy, and on many threads, but slow to import. None unless all are numbers or holes.
     """
     import pyarrow as pa
     import pyarrow.compute as pc
 
     def split(joined: str) -> pa.Array:
-        # Built from buffers, since pa.array would import pandas.
+        """Cells and separators by turns, the separators as nulls, so that no text is copied."""
         data = joined.encode()
-        buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
-        return pc.split_pattern(pa.Array.from_buffers(pa.string(), 1, buffers), separator).values
+        marks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
+        offsets = np.empty(2 * len(marks) + 2, np.int32)
+        offsets[0], offsets[1:-1:2], offsets[2:-1:2], offsets[-1] = 0, marks, marks + 1, len(data)
+        every_other = b"\x55" * (len(offsets) // 8 + 1)
+        buffers = [pa.py_buffer(part) for part in (every_other, offsets, data)]
+        return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
     def numbers(cells: pa.Array) -> Floats | None:
         try:
+            # From the buffer, since `to_numpy` would import pandas.
             return np.frombuffer(pc.cast(cells, pa.float64()).buffers()[1] or b"", count=len(cells))
         except pa.ArrowInvalid:
             return None
 
     cells = split(text if separator == "," else text.replace(",", "."))
     # Arrow is slow to give up on a column that is full of faults, so a small part is tried first.
-    if numbers(cells[:5000]) is not None and (values := numbers(cells)) is not None:
-        return values
-    cells = pc.ascii_lower(pc.ascii_trim_whitespace(cells))
+    if numbers(cells[:10_000]) is not None and (values := numbers(cells)) is not None:
+        return values[::2]
+    cells = pc.ascii_lower(pc.ascii_trim_whitespace(cells.drop_null()))
     filled = pc.invert(pc.is_in(cells, split(separator.join(_HOLES))))
     if (known := numbers(cells.filter(filled))) is None:
         return None

@@ -37,10 +37,6 @@ class Source:
     def __str__(self) -> str:
         return str(self.path)
 
-    @property
-    def stem(self) -> str:
-        return Path(self.path.stem).stem if self.path.suffix.lower() in _PACKED_SUFFIXES else self.path.stem
-
     @cached_property
     def head(self) -> bytes:
         """The first bytes, by which a format knows its files."""
@@ -51,7 +47,7 @@ class Source:
     def head_text(self) -> str:
         return self.head.decode(self.encoding, "replace")
 
-    @property
+    @cached_property
     def encoding(self) -> str:
         marked = json.detect_encoding(self.head)  # Knows the byte-order marks, and says UTF-8 without one.
         declared = declared_for(self.path, self.options.encoding_of) or self.options.encoding
@@ -68,11 +64,6 @@ class Source:
     def read(self, limit: limits.Limit) -> bytes:
         with self.open(limit) as stream:
             return b"".join(iter(lambda: stream.read(CHUNK_BYTES), b""))
-
-    def instrument_lines(self) -> list[str]:
-        """Only numbers and English labels are used, so a user's name in any encoding does no harm."""
-        text = self.read(limits.INSTRUMENT_BYTES).decode(self.encoding, "replace")
-        return [line.strip() for line in io.StringIO(text, newline=None)]
 
     @contextmanager
     def open(self, limit: limits.Limit) -> Iterator[BinaryIO]:
@@ -104,6 +95,10 @@ class _Watched(io.RawIOBase):
         self._total += size
         self._watch(self._total)
         return size
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() in _PACKED_SUFFIXES else path.stem
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.numbers import to_number
 from soilprobe_export.library.files.source import Source
-from soilprobe_export.library.formats.instrument_text import read_pixels, setting, settings_in
+from soilprobe_export.library.formats.instrument_text import read_lines, read_pixels, setting, settings_in
 from soilprobe_export.library.formats.measured import Measured
 
 _MARKER = re.compile(r">{3,} *\w[^<>\n]*<{3,}")
@@ -18,19 +18,21 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Measured:
-    lines = source.instrument_lines()
-    begin, end, *_ = [row for row, line in enumerate(lines) if _MARKER.search(line)] + [len(lines)] * 2
-    if any(_MARKER.search(line) for line in lines[end + 1 :]):
+    lines = read_lines(source)
+    markers = [row for row, line in enumerate(lines) if ">" in line and _MARKER.search(line)]
+    begin, end, *_ = *markers, len(lines), len(lines)
+    if len(markers) > 2:
         raise InputError(f"{source} holds several spectra, one after another: save each in a file of its own")
     settings = settings_in(lines[:begin])
     if not (axis := settings.get("xaxis mode", "wavelengths")).startswith("wavelength"):
         raise InputError(f"{source} has {axis} for its axis: export it with wavelengths in nm")
-    pixels = read_pixels(source, lines, range(begin + 1, end), 2, setting(settings, "number of pixels"))
+    stated = setting(settings, "number of pixels")
+    wavelengths, values = read_pixels(source, lines, range(begin + 1, end), 2, stated)
     times = ((to_number(settings.get(f"integration time ({unit})", "")), s) for unit, s in _SECONDS.items())
     return Measured(
         str(source),
-        pixels[0],
-        pixels[1:],
+        wavelengths,
+        values[None],
         # With a reference the values may be percent, absorbance or still counts, and the header does not say.
         quantity="counts" if settings.get("reference spectrum present") == "no" else None,
         exposure_s=next((round(time * seconds, 9) for time, seconds in times if time), None),

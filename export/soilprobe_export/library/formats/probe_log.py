@@ -1,19 +1,20 @@
 """A soilprobe log, as a probe writes it or `pull` gathers it."""
 
 from collections import Counter, defaultdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.bands import GRID, logged_bands
-from soilprobe_edge.log.reader import read_log_file
-from soilprobe_edge.log.records import LoggedDepth, Status
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_export.library.cells.lab_values import Origin
 from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.wording import count, some
+
+if TYPE_CHECKING:
+    from soilprobe_edge.log.records import LoggedDepth
 
 _APPLICATION_ID = slice(68, 72)
 
@@ -26,6 +27,10 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Measured:
     """The last scan of each depth, if it was accepted. The probe's predictions are no lab values, and are left out."""
+    from soilprobe_edge.log.bands import GRID, logged_bands
+    from soilprobe_edge.log.reader import read_log_file
+    from soilprobe_edge.log.records import Status
+
     left_out: dict[str, list[str]] = defaultdict(list)
     kept: list[LoggedDepth] = []
     with read_log_file(source.path) as log:
@@ -63,11 +68,11 @@ def read(source: Source) -> Measured:
     )
 
 
-def _id(logged: LoggedDepth) -> str:
+def _id(logged: "LoggedDepth") -> str:
     return f"{logged.core} {logged.result.depth.top_cm:g}-{logged.result.depth.bottom_cm:g}"
 
 
-def _columns(logged: LoggedDepth) -> dict[str, str]:
+def _columns(logged: "LoggedDepth") -> dict[str, str]:
     result, place = logged.result, logged.result.position
     return {
         "id": _id(logged),

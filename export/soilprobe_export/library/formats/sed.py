@@ -4,7 +4,7 @@ import re
 
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.files.source import Source
-from soilprobe_export.library.formats.instrument_text import read_pixels, settings_in
+from soilprobe_export.library.formats.instrument_text import read_lines, read_pixels, settings_in
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.spectra.ratio import ratio
 
@@ -17,7 +17,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Measured:
-    lines = source.instrument_lines()
+    lines = read_lines(source)
     data = next(row for row, line in enumerate(lines) if line.casefold() == "data:")
     header = next(row for row in range(data + 1, len(lines)) if lines[row])
     names = [" ".join(name.split()) for name in re.split(r"\t+| {2,}", lines[header].casefold())]

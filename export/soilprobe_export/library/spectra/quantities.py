@@ -36,7 +36,8 @@ def convert_to_reflectance(values: Floats, quantity: str) -> None:
         for block in row_blocks(values):
             part = values[block]
             with np.errstate(over="ignore"):
-                np.exp(part * (-np.log(10) if quantity == "absorbance" else -1), out=part)
+                part *= -np.log(10) if quantity == "absorbance" else -1
+                np.exp(part, out=part)
 
 
 def require_plausible(values: Floats, quantity: str, source: str, ids: list[str], remedy: str = "") -> None:

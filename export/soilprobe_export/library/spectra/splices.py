@@ -32,4 +32,6 @@ def correct_steps(wavelengths: Floats, reflectance: Floats, splices: Sequence[fl
 
 def _line_at(nm: float, wavelengths: Floats, reflectance: Floats) -> Floats:
     """Where the straight line through each row reaches, so that a slope is not taken for a step."""
-    return np.asarray(reflectance @ np.linalg.pinv(np.vander(wavelengths - nm, 2))[1])
+    mean = wavelengths.sum() / len(wavelengths)
+    centred = wavelengths - mean
+    return np.asarray(reflectance @ (1 / len(wavelengths) + (nm - mean) * centred / (centred @ centred)))

@@ -17,8 +17,8 @@ def find_suspects(library: Library) -> dict[str, list[str]]:
     """Names, by what is odd about them."""
     suspects: dict[str, list[str]] = defaultdict(list)
     first_with: dict[bytes, str] = {}
-    for ids, part in library.named_parts():
-        sample = np.ascontiguousarray(sampled(part.reflectance))
+    for rows, part in library.placed_parts():
+        ids, sample = library.ids[rows], np.ascontiguousarray(sampled(part.reflectance))
         low, median, high = row_quantiles(sample, 0.02, 0.5, 0.98)
         with np.errstate(invalid="ignore"):
             odd = {
@@ -26,8 +26,8 @@ def find_suspects(library: Library) -> dict[str, list[str]]:
                 "almost black": median < _DARK,
                 "almost white": median > _BRIGHT,
             }
-        for fault, rows in odd.items():
-            suspects[fault] += [ids[row] for row in np.flatnonzero(rows)]
+        for fault, found in odd.items():
+            suspects[fault] += [ids[row] for row in np.flatnonzero(found)]
         for fault, row, column in _local_faults(part):
             suspects[fault].append(f"{ids[row]} ({part.wavelengths[column]:g} nm)")
         for name, spectrum in zip(ids, sample, strict=True):

@@ -30,6 +30,8 @@ def ascending_order(wavelengths: Floats, source: str) -> Integers:
         raise InputError(f"{source} lacks some or all of its wavelengths: export it again")
     if not are_nanometres(wavelengths):
         raise InputError(not_nanometres(source, wavelengths))
+    if (wavelengths[1:] > wavelengths[:-1]).all():
+        return np.arange(len(wavelengths))
     order = np.argsort(wavelengths)
     if len(repeated := wavelengths[order][1:][np.diff(wavelengths[order]) == 0]):
         raise InputError(

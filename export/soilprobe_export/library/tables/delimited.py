@@ -3,17 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
 
+from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.files import limits
 from soilprobe_export.library.files.source import CHUNK_BYTES, Source
-from soilprobe_export.library.tables.sheet import PREVIEW_ROWS, Row, Sheet, SplitRow, split_row
+from soilprobe_export.library.tables.batches import read_values
+from soilprobe_export.library.tables.sheet import PREVIEW_ROWS, Chosen, Place, Row, Sheet, SplitRow, split_row
 
-SEPARATORS = "\t;,"
+_SEPARATORS = "\t;,"
 """Commas come last, since files with the other two may have them as decimal marks."""
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -24,7 +26,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_LETTERS.most))
 def readings(source: Source) -> Iterator[Sheet]:
     """The file as each separator would divide it. The right one is the one that shows a header."""
     start = list(islice(_lines(source), 2 * PREVIEW_ROWS))  # Every second line may be blank.
-    used = [separator for separator in SEPARATORS if any(separator in line for line in start)]
+    used = [separator for separator in _SEPARATORS if any(separator in line for line in start)]
     return (Delimited(source, separator, start) for separator in used or ",")
 
 
@@ -62,7 +64,25 @@ class Delimited(Sheet):
                     cells = self._parse(number, f"{line[:start]}0{line[start + len(run) :]}", lines)
                     yield SplitRow(number, run, cells[:first] + cells[first + 1 :], len(cells) - 1 + count)
                     continue
-            yield split_row(Row(number, self._parse(number, line, lines)), columns)
+            yield split_row(number, self._parse(number, line, lines), columns)
+
+    def numbers(self, chosen: Iterable[Chosen], width: int, place: Place) -> Floats:
+        rows = (cells if isinstance(cells, str) else self._joined(cells) for cells in chosen)
+        return read_values(rows, width, self.separator, place, lambda: self.source.share_read)
+
+    def texts(self, chosen: Chosen) -> Iterable[str]:
+        return chosen.split(self.separator) if isinstance(chosen, str) else chosen
+
+    def is_blank(self, chosen: Chosen) -> bool:
+        return (
+            not chosen.lstrip(self.separator + " ") if isinstance(chosen, str) else super().is_blank(chosen)
+        )
+
+    def _joined(self, cells: list[str]) -> str:
+        """A separator that was in quotes is a decimal comma, or else a fault in that cell alone."""
+        if self.separator in "".join(cells):
+            cells = [cell.replace(",", ".").replace(self.separator, " ") for cell in cells]
+        return self.separator.join(cells)
 
     def _parse(self, number: int, line: str, later_lines: Iterator[str]) -> list[str]:
         """A quoted cell may go on into later lines."""

@@ -32,13 +32,13 @@ def find_table(source: Source, recognise: Callable[[Sheet], Found]) -> Found:
         sheets = delimited.readings(source)
 
     found: dict[str, Found] = {}
-    failures: list[tuple[int, UnrecognisedError]] = []
+    failures: dict[int, UnrecognisedError] = {}
     for sheet in sheets:
         try:
             if sheet.preview:
                 found[sheet.title] = recognise(sheet)
         except UnrecognisedError as failure:
-            failures.append((max(row.width for row in sheet.preview), failure))
+            failures.setdefault(max(row.width for row in sheet.preview), failure)
         if found and not module:
             break
     if len(found) > 1:
@@ -48,9 +48,7 @@ def find_table(source: Source, recognise: Callable[[Sheet], Found]) -> Found:
     if found:
         return found.popitem()[1]
     if failures:
-        raise max(failures, key=lambda failure: failure[0])[
-            1
-        ]  # The widest table is the likeliest to be meant.
+        raise failures[max(failures)]  # The widest table is the likeliest to be meant.
     raise UnrecognisedError(f"{source} is empty, or holds no table: export it again")
 
 

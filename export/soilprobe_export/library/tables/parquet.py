@@ -25,6 +25,7 @@ def sheets(source: Source) -> list[Sheet]:
 
 
 def _column(stored: pa.ChunkedArray) -> Column:
-    if pa.types.is_floating(stored.type):
-        return np.asarray(stored.to_numpy())
-    return np.fromiter(stored.to_pylist(), dtype=object)
+    if not pa.types.is_floating(stored.type):
+        return np.fromiter(stored.to_pylist(), dtype=object)
+    # `to_numpy` imports pandas, which takes longer than reading a small file.
+    return np.asarray(stored.to_numpy()) if stored.null_count else np.from_dlpack(stored.combine_chunks())

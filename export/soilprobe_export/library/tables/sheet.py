@@ -1,22 +1,24 @@
 """What every kind of table offers: numbered rows of text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells.lab_values import THOUSANDS_OR_DECIMAL, Notation, decimal_marks_in
+from soilprobe_export.library.cells.lab_values import Notation, decimal_marks_in
 from soilprobe_export.library.cells.names import tidy, tidy_row
-from soilprobe_export.library.cells.spectrum_values import Place, read_values
 from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.options import declared_for
 
 PREVIEW_ROWS = 60
+
+Chosen = str | list[Any]
+"""Cells in the form that is quickest for their sheet, which alone can tell their `texts` or `numbers`."""
+Place = Callable[[int, int], str]
+"""Names a cell, from its row and column among the chosen."""
 
 
 class Row(NamedTuple):
@@ -30,22 +32,20 @@ class Row(NamedTuple):
 
 
 class SplitRow(NamedTuple):
-    """A row with some of its columns set apart, as cells or still joined by the sheet's separator."""
+    """A row with some of its columns set apart."""
 
     number: int
-    chosen: str | list[str]
+    chosen: Chosen
     others: list[str]
     length: int
 
 
 class Sheet(ABC):
-    separator = "\t"
     has_separators = False
     """Whether a stray mark in one cell can push the others into the next column."""
 
     def __init__(self, source: Source, title: str = "") -> None:
         self.source, self.title = source, title
-        self._stored: set[str] = set()
 
     def __str__(self) -> str:
         return f"{self.source} [{self.title}]" if self.title else str(self.source)
@@ -62,22 +62,19 @@ class Sheet(ABC):
     def _first_rows(self) -> Iterator[Row]:
         return self.rows()
 
+    @abstractmethod
     def split_rows(self, columns: Sequence[int]) -> Iterator[SplitRow]:
         """`columns` ascend."""
-        return (split_row(row, columns) for row in self.rows())
 
-    def numbers(self, chosen: Iterable[str | list[str]], width: int, place: Place) -> Floats:
-        """The chosen cells of split rows, as [rows, width]."""
-        return read_values(chosen, width, self.separator, place, lambda: self.source.share_read)
+    @abstractmethod
+    def numbers(self, chosen: Iterable[Chosen], width: int, place: Place) -> Floats:
+        """The chosen cells of split rows, as [rows, width]. NaN where a cell says that it has no value."""
 
-    def text_of(self, value: object) -> str:
-        """A stored value as a person would have typed it: 7, not 7.0."""
-        if not isinstance(value, float | np.floating):
-            return "" if value is None else str(value)
-        text = str(value).removesuffix(".0")
-        if text[-4:-3] == "." and THOUSANDS_OR_DECIMAL.fullmatch(text):
-            self._stored.add(text)
-        return "" if text == "nan" else text
+    @abstractmethod
+    def texts(self, chosen: Chosen) -> Iterable[str]: ...
+
+    def is_blank(self, chosen: Chosen) -> bool:
+        return not any(map(str.strip, self.texts(chosen)))
 
     def notation(self, cells: Iterable[str]) -> Notation:
         """How this sheet writes values, from what is declared and from these cells of it."""
@@ -90,7 +87,7 @@ class Sheet(ABC):
         else:
             decimal, thousands = {"": ".", ".": ".", ",": ",", ".,": ""}[decimal_marks_in(cells)], ""
         missing = frozenset(tidy(text).casefold() for text in options.missing)
-        return Notation(decimal, thousands, missing, options.below_limit == "half", frozenset(self._stored))
+        return Notation(decimal, thousands, missing, options.below_limit == "half")
 
     def misfit(self, row_number: int, cells: int, expected: int) -> InputError:
         cause = (
@@ -103,8 +100,11 @@ class Sheet(ABC):
         )
 
 
-def split_row(row: Row, columns: Sequence[int]) -> SplitRow:
-    cells = row.cells + [""] * (columns[-1] + 1 - len(row.cells))
+def split_row(number: int, cells: list[Any], columns: Sequence[int]) -> SplitRow:
+    first, end = columns[0], columns[-1] + 1
+    padded = cells + [""] * (end - len(cells))
+    if end - first == len(columns):
+        return SplitRow(number, padded[first:end], padded[:first] + padded[end:], len(cells))
     chosen = set(columns)
-    others = [cell for column, cell in enumerate(cells) if column not in chosen]
-    return SplitRow(row.number, [cells[column] for column in columns], others, len(row.cells))
+    others = [cell for column, cell in enumerate(padded) if column not in chosen]
+    return SplitRow(number, [padded[column] for column in columns], others, len(cells))

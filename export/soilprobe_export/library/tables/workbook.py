@@ -4,12 +4,14 @@ import re
 import zipfile
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from soilprobe_export.library.files import limits
 from soilprobe_export.library.files.source import Source, UnrecognisedError, failing_as
-from soilprobe_export.library.tables.sheet import Row, Sheet
+from soilprobe_export.library.tables.sheet import Sheet
+from soilprobe_export.library.tables.stored import StoredSheet
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
@@ -25,23 +27,24 @@ def sheets(source: Source) -> list[Sheet]:
     return [Worksheet(source, name, book) for name in names]
 
 
-class Worksheet(Sheet):
+class Worksheet(StoredSheet):
     def __init__(self, source: Source, title: str, book: CalamineWorkbook) -> None:
         super().__init__(source, title)
         self._book = book
 
-    @cached_property
-    def _cells(self) -> CalamineSheet:
-        with failing_as(self.source, "a workbook"):
-            return self._book.get_sheet_by_name(self.title, load_merged_cells=True)
+    def _stored_rows(self) -> Iterator[tuple[int, list[Any]]]:
+        return enumerate(self._table, 1)
 
-    def rows(self) -> Iterator[Row]:
-        rows = self._cells.to_python(skip_empty_area=False)
+    @cached_property
+    def _table(self) -> list[list[Any]]:
+        with failing_as(self.source, "a workbook"):
+            cells = self._book.get_sheet_by_name(self.title, load_merged_cells=True)
+        rows = cells.to_python(skip_empty_area=False)
         # A cell that is merged downwards, such as a core's name beside its depths, speaks for each of its rows.
-        for (top, column), (bottom, _) in self._cells.merged_cell_ranges or ():
+        for (top, column), (bottom, _) in cells.merged_cell_ranges or ():
             for row in rows[top + 1 : bottom + 1]:
                 row[column : column + 1] = rows[top][column : column + 1]
-        return (Row(number, list(map(self.text_of, row))) for number, row in enumerate(rows, 1))
+        return rows
 
 
 def _require_workbook_within_limits(source: Source) -> None:

@@ -12,7 +12,7 @@ from soilprobe_export.library.cells.names import has_column, named_columns, tidy
 from soilprobe_export.library.files import limits
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.formats.table.labels import Family, parse_label
-from soilprobe_export.library.tables.sheet import Row, Sheet
+from soilprobe_export.library.tables.sheet import Chosen, Row, Sheet
 from soilprobe_export.library.wording import some
 
 _WAVELENGTH = re.compile(r"\W*(wave ?length|wvl|wl|nm|lambda|\u03bb)s?(?![a-z])", re.IGNORECASE)
@@ -51,7 +51,7 @@ class SpectraInColumns:
         described: list[tuple[str, list[str]]] = []
         among: list[tuple[int, str]] = []
 
-        def bands() -> Iterator[str | list[str]]:
+        def bands() -> Iterator[Chosen]:
             for row in sheet.split_rows(columns):
                 label = tidy(row.others[self.label_column])
                 family, nm = parse_label(label) or (None, 0.0)
@@ -63,8 +63,7 @@ class SpectraInColumns:
                     limits.VALUES.require(len(numbers) * len(columns), sheet, sheet.source.share_read)
                     yield row.chosen
                     continue
-                cells = row.chosen.split(sheet.separator) if isinstance(row.chosen, str) else row.chosen
-                if any(cells := list(map(tidy, cells))):
+                if any(cells := list(map(tidy, sheet.texts(row.chosen)))):
                     described.append((label, cells))
                     among.extend([(row.number, label)] if numbers else [])
 

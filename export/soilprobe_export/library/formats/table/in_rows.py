@@ -8,13 +8,12 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_export.library.cells.lab_values import Origin
-from soilprobe_export.library.cells.names import fold, has_column, is_summary, named_columns, tidy, tidy_row
-from soilprobe_export.library.cells.spectrum_values import read_cells
+from soilprobe_export.library.cells.names import fold, has_column, is_summary, named_columns, tidy_row
 from soilprobe_export.library.files import limits
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.formats.table.labels import Bands
 from soilprobe_export.library.tables.frame import Frame
-from soilprobe_export.library.tables.sheet import Row, Sheet, SplitRow
+from soilprobe_export.library.tables.sheet import Chosen, Row, Sheet
 from soilprobe_export.library.wording import count, some
 
 
@@ -66,13 +65,13 @@ class SpectraInRows:
         text: list[list[str]] = [[] for _ in kept]
         left_out: list[str] = []
 
-        def spectra() -> Iterator[str | list[str]]:
+        def spectra() -> Iterator[Chosen]:
             for row in sheet.split_rows(self.bands.positions):
                 if row.number <= self.header.number:
                     continue
                 others = [*tidy_row(row.others), *[""] * (other_columns - len(row.others))]
                 label = next(filter(None, chain((others[index] for index in naming), others)), "")
-                if not self._has_values(row) or is_summary(label):
+                if sheet.is_blank(row.chosen) or is_summary(label):
                     left_out.extend([f"row {row.number} ({label[:30]})"] if label else [])
                     continue
                 if row.length < self.header.width or any(others[other_columns:]):
@@ -93,18 +92,14 @@ class SpectraInRows:
         by_band = np.empty((len(self.bands.positions), rows))
         for band, position in enumerate(self.bands.positions):
             by_band[band] = self._stored_band(frame, band, position)
-        text = [[tidy(frame.text_of(value)) for value in frame.columns[position]] for position in kept]
+        text = [tidy_row(list(frame.texts(frame.columns[position]))) for position in kept]
         return _Body(list(range(1, rows + 1)), by_band.T, text, [])
 
     def _stored_band(self, frame: Frame, band: int, position: int) -> Floats:
         column = frame.columns[position]
         if column.dtype.kind == "f":
             return column
-        return read_cells(map(frame.text_of, column), lambda row: self._place(row + 1, band))
-
-    def _has_values(self, row: SplitRow) -> bool:
-        cells = row.chosen if isinstance(row.chosen, str) else "".join(row.chosen)
-        return bool(cells.lstrip(self.sheet.separator + " "))
+        return frame.floats(column, lambda row: self._place(row + 1, band))
 
     def _place(self, row_number: int, band: int) -> str:
         return f"{self.sheet}: row {row_number}, column {self.header.cells[self.bands.positions[band]]}"

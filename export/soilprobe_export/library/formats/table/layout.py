@@ -44,10 +44,11 @@ def _across(sheet: Sheet) -> SpectraInRows:
                 return SpectraInRows(sheet, row, bands)
         except UnrecognisedError as error:
             failure = failure or (error if row is wide[0] else None)
-    start = sheet.separator.join(wide[0].cells)[:40] if wide else ""
+    start = ",".join(wide[0].cells)[:40] if wide else ""
     raise failure or UnrecognisedError(
         f"{sheet} has no wavelengths in its header, which starts {start!r}, or in its first column: "
-        "give them in nm (400, X400, 400nm ...), with commas, semicolons or tabs between cells"
+        "give them in nm (400, X400, 400nm ...), with commas, semicolons or tabs between cells; "
+        "a sheet of lab values goes after --lab"
     )
 
 
