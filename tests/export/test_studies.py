@@ -169,7 +169,7 @@ def test_sweep_equals_scikit_learn_on_thinned_standardised_spectra():
     ("command", "options", "message"),
     [
         ("compare", ["--preprocess", "sg(w=2)"], "w must be odd"),
-        ("compare", ["--screen", "sand_pct"], "no column 'sand_pct'"),
+        ("compare", ["--screen", "sand_pct"], "sand_pct, which is not a target"),
         ("compare", ["--scheduler", "nonsense://127.0.0.1:1"], "no Dask scheduler answers"),
         ("sweep", ["--size", "101"], "cannot draw 101 rows from 100"),
     ],

@@ -8,9 +8,12 @@ from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_edge.store.models import ModelStore
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.synthetic import synthetic_library
+from soilprobe_export.training import fitting
+from soilprobe_export.training.intervals import reach
 from soilprobe_export.training.probe_view import ProbeView
+from soilprobe_export.training.summary import method_note
 from soilprobe_export.training.trainer import train
-from tests.export.libraries import bands_of, saved, synthetic_table
+from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run
 
 TRAIN = ["--quantity", "reflectance", "--target", "carbon_pct", "--method", "plsr", "--interval", 10]
@@ -119,8 +122,8 @@ def test_bad_training_input_gets_one_line_and_no_output(table, tmp_path, spoil, 
 
 def test_missing_files_and_quantities_are_named(bundle, table, tmp_path):
     library = saved(table, tmp_path / "library.csv")
-    assert "there is no file" in refusal("predict", bundle, tmp_path / "nothing.csv", "--quantity", "percent")
-    assert "there is no model" in refusal("predict", tmp_path / "nothing", library, "--quantity", "percent")
+    assert "nothing.csv' does not exist" in refusal("predict", bundle, tmp_path / "nothing.csv")
+    assert "nothing' does not exist" in refusal("predict", tmp_path / "nothing", library)
     assert "give --quantity" in refusal("predict", bundle, library)
     assert "cannot be percent" in refusal("predict", bundle, library, "--quantity", "percent")
     assert "create the folder" in refusal("train", library, *TRAIN, "-o", tmp_path / "no/m.soilmodel")
@@ -161,7 +164,6 @@ def test_the_seed_alone_decides_the_model():
 
 
 def test_the_noise_that_models_are_fitted_for_is_the_benchs(tmp_path, monkeypatch):
-
     soil = synthetic_library(50)
     model, bands = train(soil, ["clay_pct"], method="plsr"), []
     model.save(tmp_path / "m")
@@ -180,3 +182,29 @@ def test_the_noise_that_models_are_fitted_for_is_the_benchs(tmp_path, monkeypatc
     ratios = np.vstack(bands).var(axis=0, ddof=1) / modelled.var(axis=0)
     for part in np.array_split(ratios, 4):
         assert np.sqrt(part.mean()) == pytest.approx(1, abs=0.12)
+
+
+def test_a_few_folds_validate_a_large_library_unless_a_target_is_rare(monkeypatch):
+    monkeypatch.setattr(fitting, "ENOUGH_ROWS", 50)
+    monkeypatch.setattr(fitting, "ENOUGH_GROUPS", 5)
+    library = synthetic_library(200, wavelengths=COARSE)
+    library.columns["clay_pct"][40:] = [""] * 160
+    common, rare = (
+        train(library, targets, method="plsr", interval_nm=20, group="core_id").manifest
+        for targets in (["carbon_pct"], ["carbon_pct", "clay_pct"])
+    )
+    assert (common.targets[0].validation.rows, rare.targets[0].validation.rows) == (60, 200)
+    assert "From 3 of 10 folds, holding out 6 groups" in method_note(common)
+
+
+@pytest.mark.parametrize("errors", [3, 6, 30])
+def test_intervals_from_a_handful_of_errors_still_hold_nine_in_ten(errors):
+    draws = abs(np.random.default_rng(0).normal(size=(3000, errors + 1)))
+    assert np.mean([row[0] <= reach(row[1:]) for row in draws]) == pytest.approx(0.9, abs=0.02)
+
+
+def test_many_rows_on_several_threads_keep_their_order(bundle):
+    model, library = Model.open(bundle), synthetic_library(300, wavelengths=COARSE)
+    bands = library.on_grid(model.manifest.grid)
+    one_by_one = np.vstack([model.predict_bands(row[None]).values for row in bands])
+    np.testing.assert_allclose(model.predict_bands(bands).values, one_by_one, atol=1e-9)

@@ -7,9 +7,8 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import CoverageError
+from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
 from soilprobe_edge.spectra.sampling import ROUNDING_NM, describe_runs, find_runs
-
-DEFAULT_INTERVAL_NM = 4.0
 
 PROBE_WINDOWS_NM = ((398.0, 1010.0), (1074.0, 2210.0))
 """Outer band edges that every unit of the two spectrometers sees, though their calibrations differ."""

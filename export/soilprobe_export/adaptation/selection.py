@@ -5,11 +5,11 @@ import numpy as np
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import to_absorbance
-from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
+from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
 from soilprobe_export.library.library import Library
 from soilprobe_export.models.auto.kernel import Kernel
 from soilprobe_export.models.auto.views import Components, default_views, noise_by_view
-from soilprobe_export.preprocessing.features import Features
+from soilprobe_export.preprocessing.extraction import Features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.studies.kennard_stone import kennard_stone
 from soilprobe_export.training.groups import find_groups, group_labels

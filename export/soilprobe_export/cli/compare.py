@@ -4,7 +4,9 @@ import click
 
 from soilprobe_export.cli import options, studies
 from soilprobe_export.cli.reading import Reader, with_reader
+from soilprobe_export.preprocessing.recipes import PAPER_RECIPES, parse_recipe
 from soilprobe_export.training.methods import METHODS, ONTARIO_METHODS
+from soilprobe_export.training.options import find_target
 
 
 @click.command()
@@ -45,21 +47,26 @@ def compare(
     screen: str | None,
     quick: bool,
     group: str | None,
-    instrument: str,
+    instrument: str | Path,
     interval_nm: float,
     seed: int,
     jobs: int,
     scheduler: str | None,
 ) -> None:
     """Compare preprocessing recipes and methods. Run it again to resume."""
+    for recipe in recipes:
+        parse_recipe(recipe)
+    if screen:
+        find_target(screen, targets, "--screen")
+    studies.require_outputs(out, [*files, *reader.inputs])
+    library = reader.read(files, targets)
+
     from soilprobe_edge.tables import Cell, format_table
-    from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
     from soilprobe_export.reports.compare import report, results_table
     from soilprobe_export.studies import compare as study
     from soilprobe_export.training.calibration_set import CalibrationSet
 
-    runner = studies.start(out, [*files, *reader.inputs], jobs, scheduler)
-    library = reader.read(files, targets)
+    runner = studies.runner(out, jobs, scheduler)
     data = CalibrationSet.of(
         library,
         targets,

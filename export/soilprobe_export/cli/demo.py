@@ -31,6 +31,9 @@ def demo(
     """Train, install, and scan held-out soils on emulated instruments."""
     if file and not targets:
         raise click.UsageError("--library needs at least one --target.")
+    bundle, results, data = out / "model.soilmodel", out / "results.csv", out / "probe"
+    if file and out.exists():
+        options.require_output(results, [file, *reader.inputs])
 
     from soilprobe_edge.store.models import ModelStore
     from soilprobe_edge.synthetic.soil import UNITS
@@ -51,8 +54,6 @@ def demo(
     options.say(f"Training on {len(training)} soils ...")
     model = train(training, targets, group=group, units=units, seed=seed)
     out.mkdir(parents=True, exist_ok=True)
-    bundle, results, data = out / "model.soilmodel", out / "results.csv", out / "probe"
-    options.require_output(results, [file] if file else [])
     model.save(bundle)
     ModelStore(data).install(bundle)
 

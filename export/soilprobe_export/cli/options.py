@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM, check_interval
+
 if TYPE_CHECKING:
     from soilprobe_export.cli.reading import Reader
     from soilprobe_export.training.instruments import Instrument
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FILE = click.Path(path_type=Path)
+FILE = click.Path(path_type=Path, exists=True)
+NEW_FILE = click.Path(path_type=Path, readable=False)
 FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
@@ -34,11 +37,23 @@ instrument = click.option(
     default="probe",
     show_default=True,
     metavar="probe|library|FILE",
+    callback=lambda context, option, text: (
+        text if text in ("probe", "library") else FILE(text, option, context)
+    ),
     help="Fit for the probe's range and noise, keep the library's own range, "
     "or fit for the probe file or the spectra in FILE.",
 )
 interval = click.option(
-    "--interval", "interval_nm", type=float, default=4.0, show_default=True, metavar="NM", help="Band width."
+    "--interval",
+    "interval_nm",
+    default=DEFAULT_INTERVAL_NM,
+    show_default=True,
+    metavar="NM",
+    callback=lambda context, option, nm: check_interval(nm),
+    help="Band width.",
+)
+csv_output = click.option(
+    "-o", "--output", type=NEW_FILE, metavar="FILE", help="Write the CSV here, not to stdout."
 )
 units = click.option(
     "--unit",
@@ -62,12 +77,9 @@ def _pair(text: str, option: click.Parameter) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def read_instrument(text: str, reader: "Reader") -> "Instrument":
-    if text in ("probe", "library"):
-        return text
-    if not Path(text).exists():
-        raise click.UsageError(f"--instrument must be probe, library or a file, and there is no file {text}.")
-    return Path(text) if text.lower().endswith(".toml") else reader.read([Path(text)], lab=False)
+def read_instrument(given: str | Path, reader: "Reader") -> "Instrument":
+    holds_spectra = isinstance(given, Path) and given.suffix.lower() != ".toml"
+    return reader.read([Path(given)], lab=False) if holds_spectra else given
 
 
 def require_output(output: Path, inputs: Iterable[Path]) -> None:

@@ -10,21 +10,17 @@ from soilprobe_export.cli.reading import Reader, with_reader
 @click.argument("model_path", type=options.FILE, metavar="MODEL")
 @options.files
 @with_reader
-@click.option("-o", "--output", type=options.FILE, metavar="FILE", help="Write the CSV here, not to stdout.")
-def predict(
-    model_path: Path,
-    files: tuple[Path, ...],
-    reader: Reader,
-    output: Path | None,
-) -> None:
+@options.csv_output
+def predict(model_path: Path, files: tuple[Path, ...], reader: Reader, output: Path | None) -> None:
     """Predict from spectra in files, as CSV with 90 % intervals and flags."""
+    if output:
+        options.require_output(output, [model_path, *files, *reader.inputs])
+
     from soilprobe_edge.files import text_output
     from soilprobe_edge.model.predictions import prediction_columns
     from soilprobe_edge.model.predictor import Model
     from soilprobe_edge.tables import write_csv
 
-    if output:
-        options.require_output(output, [model_path, *files, *reader.inputs])
     model = Model.open(model_path)
     model.self_test()
     library = reader.read(files)

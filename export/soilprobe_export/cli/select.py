@@ -16,7 +16,7 @@ from soilprobe_export.cli.reading import Reader, with_reader
     "--method", type=click.Choice(["variance", "kennard-stone"]), default="variance", show_default=True
 )
 @options.instrument
-@click.option("-o", "--output", type=options.FILE, metavar="FILE", help="Write the CSV here, not to stdout.")
+@options.csv_output
 @with_reader
 def select(
     files: tuple[Path, ...],
@@ -24,7 +24,7 @@ def select(
     count: int,
     group: str | None,
     method: str,
-    instrument: str,
+    instrument: str | Path,
     output: Path | None,
 ) -> None:
     """Choose the samples to send to the lab, as CSV with the most useful first."""
@@ -40,10 +40,7 @@ def select(
         library, count, group=group, method=method, instrument=options.read_instrument(instrument, reader)
     )
     columns = {"id": library.ids} | ({group: library.text(group)} if group else {})
+    # Replicate scans are one sample.
+    samples = dict.fromkeys(tuple(cells[row] for cells in columns.values()) for row in rows)
     with text_output(output) as stream:
-        # Replicate scans are one sample.
-        write_csv(
-            stream,
-            list(columns),
-            dict.fromkeys(tuple(cells[row] for cells in columns.values()) for row in rows),
-        )
+        write_csv(stream, list(columns), samples)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from soilprobe_export.studies.jobs import Runner
 
 RESULTS, REPORT = "results.csv", "report.html"
+_NOT_CARRIED_OVER = {"files", "targets", "method", "components", "jobs"}
 
 out = click.option(
     "--out", type=options.FOLDER, required=True, metavar="DIR", help=f"For {RESULTS} and {REPORT}."
@@ -21,11 +22,14 @@ out = click.option(
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
 
 
-def start(folder: Path, inputs: Sequence[Path], jobs: int, address: str | None) -> "Runner":
-    from soilprobe_export.studies.jobs import Runner
-
+def require_outputs(folder: Path, inputs: Sequence[Path]) -> None:
     for name in (RESULTS, REPORT) if folder.exists() else ():
         options.require_output(folder / name, inputs)
+
+
+def runner(folder: Path, jobs: int, address: str | None) -> "Runner":
+    from soilprobe_export.studies.jobs import Runner
+
     return Runner(jobs, address, folder / ".unfinished", progress=True)
 
 
@@ -45,13 +49,7 @@ def train_command(*more: str) -> Callable[[str, Sequence[str]], str]:
     from soilprobe_export.cli.train import train
 
     context = click.get_current_context()
-    shared = {parameter.name for parameter in train.params} - {
-        "files",
-        "targets",
-        "method",
-        "components",
-        "jobs",
-    }
+    shared = {parameter.name for parameter in train.params} - _NOT_CARRIED_OVER
     words = [str(file) for file in context.params["files"]]
     for option in context.command.params:
         given = context.get_parameter_source(option.name or "") is not click.core.ParameterSource.DEFAULT

@@ -60,26 +60,30 @@ def sweep(
     target: str,
     out: Path,
     group: str | None,
-    instrument: str,
+    instrument: str | Path,
     jobs: int,
     scheduler: str | None,
     **design: Any,
 ) -> None:
     """Sweep linear models over wavelength interval, sample size and input. Run it again to resume."""
+    studies.require_outputs(out, [*files, *reader.inputs])
+    library = reader.read(files, [target])
+
     from soilprobe_edge.tables import format_table
     from soilprobe_export.reports.sweep import leaders_table, report, results_table
     from soilprobe_export.studies import sweep as study
     from soilprobe_export.training.calibration_set import CalibrationSet
 
-    runner = studies.start(out, [*files, *reader.inputs], jobs, scheduler)
+    runner = studies.runner(out, jobs, scheduler)
     base = study.base_interval(design["intervals_nm"])
     data = CalibrationSet.of(
-        reader.read(files, [target]),
+        library,
         [target],
         group=group,
         instrument=options.read_instrument(instrument, reader),
         interval_nm=base,
     )
+    del library
     result = study.sweep(data, runner=runner, **{name: value for name, value in design.items() if value})
     page = report(result, studies.train_command("--interval", str(base)))
     studies.finish(out, runner, results_table(result), page)

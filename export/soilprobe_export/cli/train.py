@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -6,13 +7,14 @@ import click
 from soilprobe_export.cli import options
 from soilprobe_export.cli.reading import Reader, with_reader
 from soilprobe_export.training.methods import METHODS
+from soilprobe_export.training.options import Options
 
 
 @click.command()
 @options.files
 @options.targets()
 @click.option(
-    "-o", "--output", type=options.FILE, required=True, metavar="NAME.soilmodel", help="The bundle."
+    "-o", "--output", type=options.NEW_FILE, required=True, metavar="NAME.soilmodel", help="The bundle."
 )
 @options.group
 @options.units
@@ -60,14 +62,12 @@ def train(
     **settings: Any,
 ) -> None:
     """Train and validate a model. Writes the bundle, and its card as NAME.card.html."""
+    Options(**settings).check(targets)
     pairs = {name: settings[name] for name in ("moist_pairs", "transfer_pairs") if settings[name]}
-    inputs = [
-        *files,
-        *reader.inputs,
-        *(path for pair in pairs.values() for path in pair),
-        *filter(None, [spike]),
-    ]
-    options.require_output(output, inputs)
+    other_inputs = [spike, settings["instrument"], *chain(*pairs.values())]
+    options.require_output(
+        output, [*files, *reader.inputs, *(one for one in other_inputs if isinstance(one, Path))]
+    )
     card = output.with_suffix(".card.html")
 
     # With --spike, the lab sheet holds the local results.

@@ -13,6 +13,7 @@ from soilprobe_export.models.cubist_rules import Rules
 from soilprobe_export.models.folds import tuning_folds
 
 _WORKING_NUMBERS = 2**21
+_TUNING_ROWS = 1000
 _RANDOM_PAIRS = 2000
 _DISTANCE_STEPS = 16
 _LIBRARY_IN_USE = threading.Lock()  # Its C code keeps its state in globals.
@@ -62,16 +63,18 @@ class Cubist(Regressor):
     def _tune(self, x: Floats, y: Floats, groups: Integers | None) -> tuple[int, int]:
         """A smaller committee is the first members of a larger one, so one fit a fold scores every pair."""
         squares = {(committees, near): 0.0 for committees in self.committees for near in self.neighbours}
-        for fold in tuning_folds(len(x), groups, self.folds, self.random_state) if len(squares) > 1 else ():
+        folds = tuning_folds(len(x), groups, self.folds, self.random_state) if len(squares) > 1 else []
+        # A large library has enough rows to choose by in part of one fold.
+        for fold in folds[: -(-_TUNING_ROWS * len(folds) // len(x))]:
             if (~fold).sum() < 2:
                 continue
             grown = _Grown(x[~fold], y[~fold], max(self.committees), self.max_distance, self.random_state)
-            members = grown.rules.by_member(x[fold])
-            distances = np.vstack([grown.distances(rows) for rows in grown.batches(x[fold])])
+            scored = np.flatnonzero(fold)[:: max(fold.sum() // _TUNING_ROWS, 1)]
+            members = grown.rules.by_member(x[scored])
+            distances = np.vstack([grown.distances(rows) for rows in grown.batches(x[scored])])
             for pair in squares:
-                squares[pair] += float(
-                    ((grown.predict(members, distances, *pair)[:, 0] - y[fold]) ** 2).sum()
-                )
+                errors = grown.predict(members, distances, *pair)[:, 0] - y[scored]
+                squares[pair] += float(errors @ errors)
         return min(squares, key=squares.__getitem__)
 
     def _predict(self, X: Floats) -> Floats:

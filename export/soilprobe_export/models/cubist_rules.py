@@ -39,11 +39,8 @@ class Rules:
         column_of = {feature["att"]: column for column, feature in enumerate(features)}
         count = sum(fields[0][0] == "conds" for fields in lines)
 
-        coefficients, intercepts, limits = (
-            np.zeros((len(features), count)),
-            np.zeros(count),
-            np.zeros((2, count)),
-        )
+        coefficients = np.zeros((len(features), count))
+        intercepts, limits = np.zeros(count), np.zeros((2, count))
         # A condition that no rule uses keeps the arrays from being empty.
         votes: dict[tuple[int, float], Floats] = {(0, np.inf): np.zeros(count)}
         member_of: list[int] = []
@@ -93,6 +90,6 @@ class Rules:
 def _limits(low: float, high: float, extrapolation: float) -> tuple[float, float]:
     """A rule may extrapolate beyond the values that it covered, but never across zero."""
     reach = extrapolation * (high - low)
-    return max(low - reach, 0) if low >= 0 else low - reach, min(
-        high + reach, 0
-    ) if high <= 0 else high + reach
+    floor = max(low - reach, 0) if low >= 0 else low - reach
+    ceiling = min(high + reach, 0) if high <= 0 else high + reach
+    return floor, ceiling

@@ -75,14 +75,14 @@ def _design_chain(grid: Grid, recipe: str) -> Chain:
             raise InputError(
                 f"a segment may have {MAX_SEGMENT_BANDS} bands at most: use a coarser --interval"
             )
-        left = centres
+        left: Sequence[float] = centres.tolist()
         for step in steps:
             left = step.positions(left)
         # A segment shorter than the recipe's windows gives no features, and the others still serve.
         if len(left):
             first_bands.append(first)
             sizes.append(len(centres))
-            positions.append(left)
+            positions.append(np.array(left))
         first += len(centres)
     if not sizes:
         raise InputError(

@@ -5,12 +5,11 @@ positive first derivative. Arguments are named as they are in recipes.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import fmean
 
-import numpy as np
-
-from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 
 MAX_WINDOW = 501
@@ -24,7 +23,7 @@ class Filter:
     """The tap whose wavelength the result takes."""
     stride: int = 1
 
-    def positions(self, wavelengths: Floats) -> Floats:
+    def positions(self, wavelengths: Sequence[float]) -> Sequence[float]:
         return wavelengths[self.anchor :][: max(len(wavelengths) - len(self.taps) + 1, 0) : self.stride]
 
 
@@ -32,21 +31,19 @@ class Filter:
 class Average:
     size: int
 
-    def positions(self, wavelengths: Floats) -> Floats:
-        return np.array(
-            [wavelengths[i : i + self.size].mean() for i in range(0, len(wavelengths), self.size)]
-        )
+    def positions(self, wavelengths: Sequence[float]) -> Sequence[float]:
+        return [fmean(wavelengths[i : i + self.size]) for i in range(0, len(wavelengths), self.size)]
 
 
 @dataclass(frozen=True)
 class Snv:
-    def positions(self, wavelengths: Floats) -> Floats:
+    def positions(self, wavelengths: Sequence[float]) -> Sequence[float]:
         return wavelengths if len(wavelengths) >= 3 else wavelengths[:0]
 
 
 @dataclass(frozen=True)
 class Detrend:
-    def positions(self, wavelengths: Floats) -> Floats:
+    def positions(self, wavelengths: Sequence[float]) -> Sequence[float]:
         return wavelengths if len(wavelengths) >= 4 else wavelengths[:0]
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.tables import Cell, format_cell
-from soilprobe_export.preprocessing.features import Features
+from soilprobe_export.preprocessing.extraction import Features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.reports.page import Page
 from soilprobe_export.training.calibration_set import CalibrationSet

@@ -11,7 +11,6 @@ import numpy as np
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.grid import Grid
-from soilprobe_export.library.library import find_column
 from soilprobe_export.models.folds import assign_folds
 from soilprobe_export.models.solvers import InfeasibleError
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
@@ -22,6 +21,7 @@ from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.indicators import Indicators
 from soilprobe_export.training.measurements import Measurements
 from soilprobe_export.training.methods import ONTARIO_METHODS, WITH_COMPONENTS, find_method
+from soilprobe_export.training.options import find_target
 from soilprobe_export.training.rows import Rows
 
 FOLDS = 5
@@ -99,12 +99,10 @@ def compare(
     runner: Runner | None = None,
 ) -> Comparison:
     """With `screen`, only that target meets every recipe; the others get its best three."""
-    recipes, methods = (
-        list(dict.fromkeys(recipes)),
-        [find_method(name).name for name in dict.fromkeys(methods)],
-    )
-    Spec.design(data.grid, recipes)
-    screen = screen and find_column(screen, list(data.targets))
+    recipes = list(dict.fromkeys(recipes))
+    methods = [find_method(name).name for name in dict.fromkeys(methods)]
+    Spec.design(data.grid, recipes)  # Refuses a bad recipe now, and not in some late job.
+    screen = screen and find_target(screen, data.targets, "--screen")
     if split not in ("cv", "kennard-stone"):
         raise InputError(f"there is no split {split!r}: use cv or kennard-stone")
     splits = {

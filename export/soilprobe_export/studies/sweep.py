@@ -69,19 +69,15 @@ class Outcome:
 
     @property
     def grade(self) -> str:
-        r2 = self.r2[0]
-        return (
-            next((name for least, name in _GRADES if r2 > least), "unsuccessful")
-            if self.feasible
-            else "infeasible"
-        )
+        if not self.feasible:
+            return "infeasible"
+        return next((name for least, name in _GRADES if self.r2[0] > least), "unsuccessful")
 
     def _summarise(self, figures: Floats) -> tuple[float, float]:
         if not self.feasible:
             return math.nan, math.nan
-        return float(figures[:, -1].mean()), float(figures[:, -1].std(ddof=1)) if len(
-            figures
-        ) > 1 else math.nan
+        repeats = figures[:, -1]
+        return float(repeats.mean()), (float(repeats.std(ddof=1)) if len(repeats) > 1 else math.nan)
 
 
 @dataclass(frozen=True)
@@ -170,7 +166,7 @@ def sweep(
         Setting(size, interval, name, f"thin(every={round(interval / base)}){INPUTS[name]}")
         for interval, size, name in product(sorted(set(intervals_nm)), subsets, dict.fromkeys(inputs))
     ]
-    Spec.design(data.grid, [setting.recipe for setting in settings])
+    Spec.design(data.grid, [setting.recipe for setting in settings])  # Refuses a bad one before any job.
     y, methods = data.values[:, 0].copy(), tuple(dict.fromkeys(methods))
     study = _Study(
         data.grid, data.measurements(seed), y, data.groups, subsets, methods, repeats, components, seed

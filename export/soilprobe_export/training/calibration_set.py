@@ -7,7 +7,7 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
+from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
 from soilprobe_export.library.library import Library
 from soilprobe_export.training.groups import MIN_GROUPS, find_groups, group_labels
 from soilprobe_export.training.instruments import Instrument, choose_grid, is_probe

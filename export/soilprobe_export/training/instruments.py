@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from soilprobe_edge.errors import InputError
+from soilprobe_edge.spectra.band_width import check_interval
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.library.library import Library
 
 Instrument = str | Path | Library
 """`probe`, `library`, the TOML file that describes one probe, or spectra from some other instrument."""
-
-INTERVALS_NM = (0.5, 100.0)
 
 
 def is_probe(instrument: Instrument) -> bool:
@@ -27,10 +25,7 @@ def describe_instrument(instrument: Instrument) -> str:
 
 def choose_grid(libraries: Sequence[Library], instrument: Instrument, interval_nm: float) -> Grid:
     """The bands that the instrument and every library cover."""
-    if not INTERVALS_NM[0] <= interval_nm <= INTERVALS_NM[1]:
-        raise InputError(
-            f"--interval must be {INTERVALS_NM[0]:g} to {INTERVALS_NM[1]:g} nm, not {interval_nm:g}"
-        )
+    check_interval(interval_nm)
     covered = [part.wavelengths for library in libraries for part in library.parts]
     if isinstance(instrument, Library):
         covered += [part.wavelengths for part in instrument.parts]

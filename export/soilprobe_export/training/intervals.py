@@ -33,7 +33,7 @@ class Widths:
             covariates, known = np.column_stack([levels[:, target], *others]), ~np.isnan(error)
             powers = self._powers[:, target] = _fit_powers(error[known], covariates[known])
             served = known & np.isin(held_out.kinds, [held_out.headline_kind(target), MOIST])
-            self._log_size[target] = np.log(_reach((error * np.exp(-covariates @ powers))[served]))
+            self._log_size[target] = np.log(reach((error * np.exp(-covariates @ powers))[served]))
 
     def half_widths(self, predicted: Tensor, distance: Tensor, wetness: Tensor) -> Tensor:
         covariates = self._covariates(predicted, distance, wetness)
@@ -51,12 +51,12 @@ def conformal_quantile(scores: Floats, share: float) -> float:
     return float(np.quantile(scores, share, method="weibull"))
 
 
-def _reach(errors: Floats) -> float:
+def reach(errors: Floats) -> float:
     """The largest of under nine errors holds less than 90 % of new ones, so Student's t stands in for the rest."""
-    reach, count = conformal_quantile(errors, COVERAGE), len(errors)
+    quantile, count = conformal_quantile(errors, COVERAGE), len(errors)
     if count / (count + 1) >= COVERAGE:
-        return reach
-    return max(reach, float(stdtrit(count, (1 + COVERAGE) / 2) * np.sqrt(np.mean(errors**2))))
+        return quantile
+    return max(quantile, float(stdtrit(count, (1 + COVERAGE) / 2) * np.sqrt(np.mean(errors**2))))
 
 
 def _fit_powers(errors: Floats, covariates: Floats) -> Floats:

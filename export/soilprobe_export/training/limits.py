@@ -8,8 +8,8 @@ import numpy as np
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.library.library import find_column
 from soilprobe_export.training.calibration_set import CalibrationSet
+from soilprobe_export.training.options import find_target
 from soilprobe_export.training.units import bounds_of
 
 _USUAL_WHOLES = (1.0, 100.0, 1000.0)
@@ -27,7 +27,7 @@ class Limits:
 
     @classmethod
     def of(cls, data: CalibrationSet, units: Mapping[str, str], composition: Sequence[str]) -> "Limits":
-        declared = {_target(name, data, "--unit"): unit for name, unit in units.items()}
+        declared = {find_target(name, data.targets, "--unit"): unit for name, unit in units.items()}
         unit_of = tuple(declared.get(name) for name in data.targets)
         low, high = np.array([bounds_of(unit) for unit in unit_of]).T
         for row, column in np.argwhere((data.values < low) | (data.values > high))[:1]:
@@ -35,10 +35,8 @@ class Limits:
                 f"{data.targets[column]} is {data.values[row, column]:g} for sample {data.ids[row]}, which cannot "
                 f"be in {unit_of[column]}: correct the value or the unit"
             )
-        parts, whole = (
-            np.isin(data.targets, [_target(name, data, "--composition") for name in composition]),
-            0.0,
-        )
+        named = [find_target(name, data.targets, "--composition") for name in composition]
+        parts, whole = np.isin(data.targets, named), 0.0
         if composition:
             whole = _whole(data.values[:, parts], high[parts])
             low[parts], high[parts] = 0, whole
@@ -54,15 +52,6 @@ class Limits:
         # Parts that are all zero share the whole equally.
         parts = (values + 1e-12 * self.whole) * self.parts
         return self.clip(parts * (self.whole / parts.sum(axis=1, keepdims=True)) + values * (1 - self.parts))
-
-
-def _target(name: str, data: CalibrationSet, option: str) -> str:
-    try:
-        return find_column(name, data.targets)
-    except InputError:
-        raise InputError(
-            f"{option} names {name}, which is not a target: use {', '.join(data.targets)}"
-        ) from None
 
 
 def _whole(values: Floats, largest: Floats) -> float:

@@ -10,7 +10,7 @@ from soilprobe_edge.arrays import Floats, Mask
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.adaptation.transfer import Transfer
-from soilprobe_export.preprocessing.features import Features
+from soilprobe_export.preprocessing.extraction import Features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.training.probe_view import ProbeView
 

@@ -41,8 +41,6 @@ class Method:
         from soilprobe_export.preprocessing.spec import Spec
 
         settings = {name: value for name, value in settings.items() if value}
-        if settings and self.name not in WITH_COMPONENTS:
-            raise InputError(f"--components and --scale are not for {self.name}: use them with plsr or pcr")
         if self.estimator is None:
             views = default_views(grid, recipe)
             spec = Spec.design(grid, [*recipes_of(views), *more_recipes])

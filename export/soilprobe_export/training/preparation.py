@@ -1,15 +1,13 @@
 """From libraries and options to the problem that is to be fitted."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.predictions import prediction_columns
-from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
 from soilprobe_export.adaptation.moisture import FEWEST_SOILS, MoistPairs
 from soilprobe_export.adaptation.pairs import Pairs
 from soilprobe_export.adaptation.transfer import Transfer
@@ -21,35 +19,11 @@ from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.domain import domain_recipe
 from soilprobe_export.training.fitting import Problem
 from soilprobe_export.training.groups import MIN_GROUPS
-from soilprobe_export.training.instruments import Instrument
 from soilprobe_export.training.limits import Limits
 from soilprobe_export.training.measurements import GridSpectra
 from soilprobe_export.training.methods import Method, find_method
+from soilprobe_export.training.options import Options
 from soilprobe_export.training.rows import Rows
-
-
-@dataclass(frozen=True)
-class Options:
-    """Those of `soilprobe train`."""
-
-    method: Any = "auto"
-    """A name, or a scikit-learn regressor."""
-    preprocess: str | None = None
-    components: int | None = None
-    scale: bool = False
-    group: str | None = None
-    instrument: Instrument = "probe"
-    interval_nm: float = DEFAULT_INTERVAL_NM
-    units: Mapping[str, str] = field(default_factory=dict)
-    composition: Sequence[str] = ()
-    soil_state: str = "dry"
-    moist_pairs: tuple[Library, Library] | None = None
-    transfer_pairs: tuple[Library, Library] | None = None
-    spike: Library | None = None
-    seed: int = 0
-    jobs: int = -1
-    say: Callable[[str], None] = lambda message: None
-    """Hears of progress, and of options that had to be adapted."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +45,7 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepa
         interval_nm=options.interval_nm,
         also_covering=[*(options.moist_pairs or ()), *(options.transfer_pairs or ())],
     )
+    options.check(data.targets)
     _require_distinct_columns(data.targets)
     limits = Limits.of(data, options.units, options.composition)
     local = data.library_rows >= len(library)

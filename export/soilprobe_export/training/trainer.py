@@ -15,7 +15,8 @@ from soilprobe_export.training import export
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.fitting import Candidate
 from soilprobe_export.training.instruments import describe_instrument
-from soilprobe_export.training.preparation import Options, Prepared, prepare
+from soilprobe_export.training.options import Options
+from soilprobe_export.training.preparation import Prepared, prepare
 from soilprobe_export.training.validation import LIBRARY, LOCAL, MOIST, HeldOut, fit_and_validate
 
 _FILES_LISTED = 20

@@ -86,9 +86,8 @@ class Kernel:
         error = (self.error + self.group_error) / block.weights
         signal_variance = block.y @ solution.alpha / len(block.y) + 1e-12
         uncertainty = np.maximum(error - error**2 * solution.inverse.diagonal(), 0)
-        surprise = ((solution.alpha * error) ** 2 / signal_variance + uncertainty) / (
-            self.error + self.group_error
-        )
+        squared_error = (solution.alpha * error) ** 2 / signal_variance + uncertainty
+        surprise = squared_error / (self.error + self.group_error)
         return replace(block, weights=block.weights * (_STUDENT_FREEDOM + 1) / (_STUDENT_FREEDOM + surprise))
 
     def error_whitening(self, block: Block) -> csr_array:
@@ -171,12 +170,9 @@ class KernelSearch:
             in_metric = linear + x.T @ (slopes @ x - slopes.sum(axis=1)[:, None] * x) / 2
             in_log_weights = 2 * (weighted_axes @ in_metric) * weighted_axes
             gradient[0] += in_log_weights.sum()
-            gradient[len(_START) :] += np.concatenate(
-                [
-                    in_log_weights.sum(axis=1) @ self._band_bumps,
-                    in_log_weights.sum(axis=0) @ self._component_bumps,
-                ]
-            )
+            by_band = in_log_weights.sum(axis=1) @ self._band_bumps
+            by_component = in_log_weights.sum(axis=0) @ self._component_bumps
+            gradient[len(_START) :] += np.concatenate([by_band, by_component])
         return float(cost), gradient
 
     def _descend(self, point: Floats, blocks: list[Block], evaluations: int) -> Floats:
@@ -190,14 +186,12 @@ class KernelSearch:
         log_weights = point[0] + (self._band_bumps @ by_band)[:, None] + self._component_bumps @ by_component
         weighted_axes = self._axes * np.exp(log_weights)
         error, linear, group_error = np.exp(point[1:4]).tolist()
-        return Kernel(
-            np.asarray(np.linalg.qr(weighted_axes, mode="r")).T, linear, error, group_error
-        ), weighted_axes
+        stretch = np.asarray(np.linalg.qr(weighted_axes, mode="r")).T
+        return Kernel(stretch, linear, error, group_error), weighted_axes
 
 
 def _bumps(positions: Floats, spacing: float) -> Floats:
     """[positions, bumps]: with standard normal heights, their sum is a smooth curve of unit variance."""
-    bumps = np.exp(
-        -(((positions[:, None] - np.arange(positions[0], positions[-1] + spacing, spacing)) / spacing) ** 2)
-    )
+    centres = np.arange(positions[0], positions[-1] + spacing, spacing)
+    bumps = np.exp(-(((positions[:, None] - centres) / spacing) ** 2))
     return np.asarray(bumps / np.linalg.norm(bumps, axis=1, keepdims=True))

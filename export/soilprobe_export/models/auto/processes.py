@@ -91,7 +91,7 @@ def _balanced(noise: Floats, centres: int) -> Floats:
     """Each draw and its opposite, which leave a row where it was. With two rows a centre, rows can take turns."""
     if len(noise) < 2 * centres:
         return np.hstack([noise, -noise])
-    return noise * np.resize([1.0, -1.0], (len(noise), 1, 1))
+    return np.asarray(noise * np.resize([1.0, -1.0], (len(noise), 1, 1)))
 
 
 class NormalEquations:

@@ -1,0 +1,63 @@
+"""Training on scans that a probe made."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from soilprobe_export.adaptation.selection import select
+from soilprobe_export.library.library import Library
+from soilprobe_export.library.synthetic import synthetic_library
+from soilprobe_export.training.options import Options
+from soilprobe_export.training.preparation import prepare
+from soilprobe_export.training.trainer import train
+from tests.export.libraries import COARSE
+
+QUICK = {"method": "plsr", "interval_nm": 20}
+
+
+def scans(rows, seed=1, gain=1):
+    """As the reader of logs gives them."""
+    library = synthetic_library(rows, seed, COARSE)
+    part = replace(library.parts[0], reflectance=library.parts[0].reflectance * gain, from_probe=True)
+    columns = {
+        "core": [f"field {core}" for core in library.text("core_id")],
+        "clay_pct": library.text("clay_pct"),
+    }
+    return replace(library, ids=[f"field {name}" for name in library.ids], columns=columns, parts=(part,))
+
+
+@pytest.fixture
+def mixed():
+    return Library.join([synthetic_library(40, 0, COARSE), scans(30)])
+
+
+def test_only_the_labs_spectra_are_given_noise(mixed):
+    noise = prepare(mixed, ["clay_pct"], Options(**QUICK)).problem.rows.noise
+    assert noise.any(axis=(1, 2)).tolist() == [True] * 40 + [False] * 30
+
+
+def test_only_the_labs_spectra_are_moved_to_the_probe(mixed):
+    lab = synthetic_library(1, 2, COARSE)
+    pairs = lab, replace(scans(1, 2, gain=0.8), ids=lab.ids)
+    data = prepare(mixed, ["clay_pct"], Options(**QUICK, transfer_pairs=pairs)).data
+    gains = (data.reflectance / mixed.on_grid(data.grid)).mean(axis=1)
+    np.testing.assert_allclose(gains, [0.8] * 40 + [1] * 30)
+
+
+@pytest.mark.parametrize(("group", "groups"), [(None, 40 + 3), ("core_id", 4 + 3), ("id", 70)])
+def test_the_depths_of_a_logged_core_stay_in_one_fold(mixed, group, groups):
+    mixed = replace(mixed, columns=mixed.columns | {"id": mixed.ids})
+    assert train(mixed, ["clay_pct"], group=group, **QUICK).manifest.targets[0].validation.groups == groups
+
+
+def test_select_still_chooses_single_depths():
+    assert len(select(scans(30), 4)) == 4
+
+
+def test_a_log_as_the_instrument_is_the_probe():
+    library = synthetic_library(30, 0, COARSE)
+    for instrument, is_for_probe in ((scans(2), True), (library, False), ("library", False), ("probe", True)):
+        assert (
+            train(library, ["clay_pct"], instrument=instrument, **QUICK).manifest.is_for_probe == is_for_probe
+        )
