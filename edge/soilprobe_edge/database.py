@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -168,6 +168,13 @@ class Database:
             raise StorageError(
                 f"cannot use {self.path} ({error}): check the card's free space and permissions"
             ) from error
+
+
+@contextmanager
+def snapshot(path: Path, file_format: Format) -> Iterator[sqlite3.Connection]:
+    """The file as it stands now, whatever is written to it meanwhile."""
+    with closing(Database(path, file_format)) as database, database.transaction() as connection:
+        yield connection
 
 
 def require_version(file_format: Format, version: int, source: object) -> None:

@@ -4,7 +4,6 @@ import json
 from typing import IO, Any
 
 from soilprobe_edge.errors import SoilprobeError
-from soilprobe_edge.model.bundle import MAX_BYTES
 
 VERSION = 1
 GREETING = b"soilprobe answers\n"
@@ -14,6 +13,8 @@ Message = dict[str, Any]
 
 _BINARY = "$bytes"
 _LONGEST_LINE = 64 * 2**20
+_MOST_BINARY_BYTES = 256 * 2**20
+"""Room for the largest bundle."""
 
 
 class CutShortError(SoilprobeError):
@@ -34,7 +35,7 @@ def send(stream: IO[bytes], message: Message) -> None:
 
 
 def receive(stream: IO[bytes]) -> Message:
-    room = MAX_BYTES
+    room = _MOST_BINARY_BYTES
 
     def put_back(fields: Message) -> Message | bytes:
         nonlocal room

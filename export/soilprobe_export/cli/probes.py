@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
+
+from soilprobe_edge.errors import SoilprobeError
+from soilprobe_edge.tables import format_cell
 
 if TYPE_CHECKING:
     from soilprobe_export.remote.ssh import Remote
@@ -29,28 +32,28 @@ def with_ssh_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def on_each(hosts: Sequence[str], reach: dict[str, Any], action: Callable[["Remote"], str]) -> None:
-    """One after another, since ssh may ask for a password. A probe that fails does not stop the others."""
-    from soilprobe_edge.errors import SoilprobeError
-    from soilprobe_edge.tables import format_cell
+def probes_at(
+    hosts: Sequence[str], ssh_config: Path | None, remote_data: str | None, command: str
+) -> list["Remote"]:
     from soilprobe_export.remote.ssh import Remote
 
-    distinct, failed = list(dict.fromkeys(hosts)), []
-    for host in distinct:
-        probe, name = (
-            Remote(host, reach["ssh_config"], reach["remote_data"], reach["command"]),
-            format_cell(host),
-        )
+    return [Remote(host, ssh_config, remote_data, command) for host in dict.fromkeys(hosts)]
+
+
+def on_each(probes: Sequence["Remote"], action: Callable[["Remote"], str]) -> None:
+    """One after another, since ssh may ask for a password. A probe that fails does not stop the others."""
+    failed = []
+    for probe in probes:
         try:
-            click.echo(f"{name}: {format_cell(action(probe))}")
+            click.echo(f"{probe.host}: {format_cell(action(probe))}")
         except SoilprobeError as error:
-            if len(distinct) == 1:
-                raise SoilprobeError(f"{name}: {error}") from error
-            failed.append(name)
-            click.echo(f"{name}: FAILED: {error}")
+            if len(probes) == 1:
+                raise SoilprobeError(f"{probe.host}: {error}") from error
+            failed.append(probe.host)
+            click.echo(f"{probe.host}: FAILED: {error}")
         for warning in probe.warnings:
-            click.echo(f"{name}: {warning}", err=True)
+            click.echo(f"{probe.host}: {warning}", err=True)
     if failed:
         raise SoilprobeError(
-            f"{len(failed)} of {len(distinct)} probes failed: see above, and try {', '.join(failed)} again"
+            f"{len(failed)} of {len(probes)} probes failed: see above, and try {', '.join(failed)} again"
         )

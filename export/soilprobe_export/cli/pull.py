@@ -1,3 +1,5 @@
+"""`soilprobe pull`"""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -5,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soilprobe_edge.cli.data_option import data_option
-from soilprobe_export.cli.probes import on_each, with_ssh_options
+from soilprobe_export.cli.probes import on_each, probes_at, with_ssh_options
 
 if TYPE_CHECKING:
     from soilprobe_export.remote.ssh import Remote
@@ -29,7 +31,7 @@ def pull(hosts: tuple[str, ...], data: Path, **reach: Any) -> None:
             _show("")
         return f"{scans:,} new scan{'s' * (scans != 1)} in {data}"
 
-    on_each(hosts, reach, pull_one)
+    on_each(probes_at(hosts, **reach), pull_one)
 
 
 def _show(progress: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from soilprobe_edge.database import Database, require_version
+from soilprobe_edge.database import Database, require_version, snapshot
 from soilprobe_edge.link.messages import Message
 from soilprobe_edge.log.copying import Rows, add_rows, entry_id
 from soilprobe_edge.log.reader import has_log
@@ -38,7 +38,7 @@ def _bookmarks(data: Path) -> list[list[str]]:
     """All of them, since a probe may have been pulled under another name, and a cloned card shares its id."""
     if not has_log(data):
         return []
-    with closing(Database(data / LOG_NAME, LOG_FORMAT)) as database, database.transaction() as connection:
+    with snapshot(data / LOG_NAME, LOG_FORMAT) as connection:
         return [list(row) for row in connection.execute("SELECT log, entry FROM bookmarks")]
 
 

@@ -43,6 +43,10 @@ class Remote:
     warnings: list[str] = field(default_factory=list, init=False)
     """What the probe had to say of itself with its last answer."""
 
+    def __post_init__(self) -> None:
+        if not _HOST.fullmatch(self.host):
+            raise InputError(f"{self.host!r} is not a host: give NAME or USER@NAME, as for ssh")
+
     def ask(self, action: str, **details: object) -> Generator[Message, None, None]:
         """Names travel in the request, so the remote shell sees only the command."""
         with (
@@ -76,8 +80,6 @@ class Remote:
                 _let_end(ssh)
 
     def _ssh(self) -> list[str]:
-        if not _HOST.fullmatch(self.host):
-            raise InputError("that is not a host: give NAME or USER@NAME, as for ssh")
         if (ssh := shutil.which("ssh")) is None:
             raise RemoteError("there is no ssh on this computer: install the OpenSSH client")
         config = ("-F", str(self.ssh_config)) if self.ssh_config else ()

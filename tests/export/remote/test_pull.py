@@ -45,8 +45,9 @@ def test_several_probes_share_a_folder_even_if_one_card_is_a_clone(probes, home)
     probes.add("unused")
     scan_core(first, "B")
     scan_core(clone, "C")
-    said = run("pull", "first", "clone", "unused", "--data", home, probes.option).stdout
-    assert [line.split()[1] for line in said.splitlines()] == ["6", "3", "0"]
+    said = run("pull", "first", "clone", "unused", "--data", home, probes.option)
+    assert [line.split()[1] for line in said.stdout.splitlines()] == ["6", "3", "0"]
+    assert said.stderr.startswith("unused: nothing has been scanned into its")
     assert [core for (core,) in results(home, "core")] == list("AAABBBCCC")
 
 

@@ -9,7 +9,8 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.crashes import SAMPLE, variant
-from soilprobe_edge.model.bundle import Bundle, sha256
+from soilprobe_edge.link import messages
+from soilprobe_edge.model.bundle import MAX_BYTES, Bundle, sha256
 from soilprobe_edge.store.models import ModelStore
 from soilprobe_export.remote import ssh
 from soilprobe_export.remote.pushing import push
@@ -124,6 +125,7 @@ def test_two_pushes_at_once_both_install_whole(probes, tmp_path):
 def test_names_stay_text(probes, new, tmp_path):
     probes.add("pi")
     name = "Joe's $HOME; `field` (1)"
+    (tmp_path / name).mkdir()
     run(
         "push",
         new.rename(tmp_path / f"{name}.soilmodel"),
@@ -135,10 +137,26 @@ def test_names_stay_text(probes, new, tmp_path):
     assert [install.name for install in ModelStore(tmp_path / name).installs()] == [name]
 
 
+def test_a_mistyped_folder_is_not_made_and_said_to_be_active(probes, new, tmp_path):
+    probes.add("pi")
+    assert "it has no folder" in refusal("push", new, "pi", "--remote-data", tmp_path / "typo", probes.option)
+    assert not (tmp_path / "typo").exists()
+
+
+def test_a_folder_that_cannot_be_made_is_not_taken_for_a_dropped_link(probes, new):
+    probes.add("pi", data=new / "data")
+    assert f"pi: it cannot use {new}" in refusal("push", new, "pi", probes.option)
+
+
+def test_the_link_has_room_for_the_largest_bundle():
+    assert messages._MOST_BINARY_BYTES >= MAX_BYTES
+
+
 def test_mistakes_are_named(probes, new):
     probes.add("pi")
     assert "run pi/setup.sh there" in refusal("push", new, "pi", "--command", "not-installed", probes.option)
     assert "not a host" in refusal("push", probes.option, "--", new, "-V")
     assert "not a host" in refusal("push", new, "my pi", probes.option)
+    assert "one model, then the hosts" in refusal("push", "pi", new)
     assert "at least one host" in refusal("push", new)
     assert "only hosts" in refusal("push", "--rollback", new, "pi", probes.option)
