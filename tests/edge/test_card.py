@@ -76,6 +76,17 @@ def test_a_card_that_fills_warns_first_then_stops_clearly_and_spoils_nothing(car
         assert next_result(probe.routine).result.estimates
 
 
+def test_recovery_does_not_take_the_last_room_on_a_card(card):
+    scan_core(card, "A", "0-5")
+    (card / "damaged-1").mkdir()
+    (card / "log.sqlite").rename(card / "damaged-1/log.sqlite")
+    scan_core(card, "B", "0-5")
+    assert "no room to scan" in refusal("recover", "--data", card)
+    assert results(card, "core") == [("B",)]
+    system("mount", "-o", "remount,size=20m", card)
+    assert "scans copied: 1;" in run("recover", "--data", card).stdout
+
+
 @pytest.mark.parametrize("mid_core", [False, True], ids=["closed", "with its WAL"])
 def test_a_read_only_card_refuses_clearly_and_can_still_be_read(card, tmp_path, mid_core):
     ModelStore(tmp_path / "data").install(SAMPLE)

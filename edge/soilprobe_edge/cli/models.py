@@ -13,7 +13,7 @@ def models() -> None:
 
 
 @models.command()
-@click.argument("bundle", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("bundle", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @data_option
 def install(bundle: Path, data: Path) -> None:
     """Verify a .soilmodel file and make it the active model."""
@@ -27,7 +27,6 @@ def install(bundle: Path, data: Path) -> None:
 @data_option
 def list_models(data: Path) -> None:
     """Show the active model, then those that a rollback would reach."""
-    from soilprobe_edge.cli.profile import describe_model
     from soilprobe_edge.errors import BundleError
     from soilprobe_edge.store.models import ModelStore
     from soilprobe_edge.tables import format_table
@@ -36,12 +35,14 @@ def list_models(data: Path) -> None:
     rows = []
     for position, installed in enumerate(store.installs()):
         try:
-            description = describe_model(store.load(installed))
+            manifest = store.manifest(installed)
+            targets = ", ".join(target.name for target in manifest.targets)
+            targets += " (trained on synthetic soil)" if manifest.synthetic else ""
         except BundleError as error:
-            description = f"unusable: {error}"
-        rows.append(("earlier" if position else "active", installed.name, description))
+            targets = f"unusable: {error}"
+        rows.append(("earlier" if position else "active", installed.name, installed.sha256[:12], targets))
     if rows:
-        click.echo(format_table(("state", "name", "model"), rows))
+        click.echo(format_table(("state", "name", "model", "targets"), rows))
     else:
         click.echo(f"No model is installed in {data}: add one with `soilprobe models install`.", err=True)
 

@@ -4,13 +4,13 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_edge.database import Database
+from soilprobe_edge.database import snapshot
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.plans import unpack_plan
 from soilprobe_edge.log.records import (
@@ -217,5 +217,5 @@ def read_log(data: Path) -> Iterator[LogReader]:
 
 @contextmanager
 def read_log_file(path: Path) -> Iterator[LogReader]:
-    with closing(Database(path, LOG_FORMAT)) as database, database.transaction() as connection:
+    with snapshot(path, LOG_FORMAT) as connection:
         yield LogReader(connection)

@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from soilprobe_edge.database import SET_ASIDE, DamagedError, Database
+from soilprobe_edge.database import SET_ASIDE, DamagedError, Database, StorageError
 from soilprobe_edge.log.copying import Rows, add_rows, counters_after, entry_rows, shared_rows
 from soilprobe_edge.log.reader import require_log
-from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
-from soilprobe_edge.log.sheets import SHEETS
+from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME, SHEETS
+from soilprobe_edge.store.card import CardState, card_status
 
 _ENTRIES_A_COMMIT = 200
 
@@ -55,6 +55,7 @@ def _copy(source: Path, database: Database) -> Recovered:
             return recovered
         recovered.opened = True
         for start in range(0, len(counters), _ENTRIES_A_COMMIT):
+            _require_room(database.path.parent)
             with database.transaction(write=True) as connection:
                 add_rows(connection, shared)
                 for rows in _readable(damaged, counters[start : start + _ENTRIES_A_COMMIT]):
@@ -66,6 +67,13 @@ def _copy(source: Path, database: Database) -> Recovered:
         # They may hold depths that the log has lost, and would be rewritten without them.
         shutil.copytree(sheets, kept, copy_function=shutil.copyfile)
     return recovered
+
+
+def _require_room(data: Path) -> None:
+    if card_status(data).state is CardState.FULL:
+        raise StorageError(
+            "copying more would leave no room to scan: copy the data folder to a laptop, and recover it there"
+        )
 
 
 def _counters(damaged: sqlite3.Connection) -> range:

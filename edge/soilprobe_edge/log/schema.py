@@ -3,6 +3,8 @@
 from soilprobe_edge.database import Format
 
 LOG_NAME = "log.sqlite"
+SHEETS = "cores"
+"""The folder beside it that holds a CSV for each core."""
 
 # Rows are only ever added, and refer to each other by ids that are unique across probes. So the rows after
 # a given entry can be copied into any other log as they are.

@@ -7,10 +7,10 @@ from soilprobe_edge.files import make_folder, replacing_in_turn
 from soilprobe_edge.log.bands import GRID, logged_bands
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import Core, Status
+from soilprobe_edge.log.schema import SHEETS
 from soilprobe_edge.results.depth_table import result_table
 from soilprobe_edge.tables import Cell, write_csv
 
-SHEETS = "cores"
 _MOST_LETTERS = 40
 _DECIMALS = 5
 

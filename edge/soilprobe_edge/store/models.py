@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from soilprobe_bridge.detectors import STANDARD_DETECTORS
 from soilprobe_bridge.spectrometer import join_wavelengths
 from soilprobe_edge.arrays import Floats
-from soilprobe_edge.database import DamagedError, Database, Format, StorageError
+from soilprobe_edge.database import DamagedError, Database, Format, StorageError, snapshot
 from soilprobe_edge.errors import BundleError, InputError
 from soilprobe_edge.files import replacing_in_turn
 from soilprobe_edge.log.reader import has_log, read_log
 from soilprobe_edge.model.bundle import Bundle, read_packed, sha256
+from soilprobe_edge.model.manifest import Manifest
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_edge.store.trial import try_in_child
 from soilprobe_edge.tables import format_cell
@@ -47,7 +48,7 @@ class ModelStore:
         """The active model, then each that a rollback would reach."""
         if not self._index.exists():
             return []
-        with closing(Database(self._index, _FORMAT)) as database, database.transaction() as connection:
+        with snapshot(self._index, _FORMAT) as connection:
             return [Install(*row) for row in connection.execute(_NEWEST_FIRST)]
 
     def active(self) -> "Model | None":
@@ -96,14 +97,23 @@ class ModelStore:
             self.load(earlier)
         return earlier
 
+    def manifest(self, install: Install) -> Manifest:
+        """Checks the stored file without running it."""
+        return Bundle.unpack(self._packed(install), install.name).manifest
+
     def load(self, install: Install) -> "Model":
+        packed = self._packed(install)
+        # Loading it again for each core, or beside the last, would hold two in memory.
+        if self._last_loaded is None or self._last_loaded.sha256 != install.sha256:
+            self._last_loaded = None
+            self._last_loaded = _tested(packed, install.name)
+        return self._last_loaded
+
+    def _packed(self, install: Install) -> bytes:
         path = self._path(install)
-        model = self._last_loaded  # Loading it again for each core would hold two in memory.
-        if not (model and path.is_file() and read_packed(path) == model.packed):
-            model = self._last_loaded = open_tested(path) if path.is_file() else None
-        if model is None or model.sha256 != install.sha256:
+        if not path.is_file() or sha256(packed := read_packed(path)) != install.sha256:
             raise BundleError(f"the stored copy of {install.name} is missing or changed: install it again")
-        return model
+        return packed
 
     def _keep(self, packed: bytes, install: Install) -> None:
         try:
@@ -129,12 +139,15 @@ class ModelStore:
 
 
 def open_tested(path: Path) -> "Model":
-    packed = read_packed(path)
+    return _tested(read_packed(path), str(path))
+
+
+def _tested(packed: bytes, name: str) -> "Model":
     if "onnxruntime" not in sys.modules:
         # A runtime that was upgraded since the install may kill whatever imports it, and scanning must go on.
-        Bundle.unpack(packed, str(path))
+        Bundle.unpack(packed, name)
         try_in_child(packed)
-    model = _load(packed, str(path))
+    model = _load(packed, name)
     model.self_test()
     return model
 
