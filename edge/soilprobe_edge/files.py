@@ -2,9 +2,10 @@
 
 import os
 import secrets
+import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -23,6 +24,7 @@ def replacing(path: Path, draft_name: str | None = None) -> Iterator[Path]:
     try:
         yield draft
         _sync(draft, os.O_RDWR)
+        _keep_private(path, draft)
         draft.replace(path)
         sync_folder(path.parent)
     finally:
@@ -85,6 +87,11 @@ def sync_folder(folder: Path) -> None:
     """A rename survives a power cut only once its folder is synced. Windows cannot open folders."""
     if os.name == "posix":
         _sync(folder, os.O_RDONLY)
+
+
+def _keep_private(old: Path, new: Path) -> None:
+    with suppress(OSError):  # There may be no old file, and exFAT has no permissions.
+        new.chmod(stat.S_IMODE(old.stat().st_mode & new.stat().st_mode))
 
 
 def _sync(path: Path, mode: int) -> None:

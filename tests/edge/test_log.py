@@ -178,7 +178,9 @@ def test_a_depth_takes_under_30_kb_with_its_share_of_the_references(data):
 def test_results_go_to_a_file_but_never_over_the_log(data):
     assert run("results", "--format", "csv", "-o", data / "out.csv", "--data", data).stdout == ""
     assert csv_rows((data / "out.csv").read_text()) == results(data)
-    assert "could destroy a log" in refusal("results", "-o", data / "log.sqlite", "--data", data)
+    assert "could destroy a log" in refusal(
+        "results", "--format=csv", "-o", data / "log.sqlite-wal", "--data", data
+    )
 
 
 def test_a_mistyped_folder_is_refused_and_nothing_is_made(tmp_path):

@@ -36,7 +36,9 @@ _GIVEN = "NUMBER|TARGET|FILE"
     "--stones", metavar=_GIVEN, help="For stocks: % by volume.  [default: the density's file, or 0]"
 )
 @click.option(
-    "--reference", metavar="ID", help="The core that sets the equivalent mass.  [default: lightest]"
+    "--reference",
+    metavar="ID",
+    help="The core that sets the equivalent mass.  [default: the fields' lightest]",
 )
 @click.option("--reference-mass", type=float, metavar="T_HA", help="Or that mass of fine earth itself.")
 @data_option
@@ -53,25 +55,38 @@ def results(
     **stock_options: Any,
 ) -> None:
     """Write the logged predictions, their depth means or carbon stocks, as a table, a map or a report."""
-    from soilprobe_edge.results.export import open_export
-    from soilprobe_edge.results.formats.registry import load_writer, save
-    from soilprobe_edge.results.layers import parse_intervals
-    from soilprobe_edge.results.profiles import Selection
-
-    ending = output.suffix[1:].lower() if output else None
-    kind = kind or next((name for name in _FORMATS if name == ending), "csv")
+    kind = kind or _format_of(output)
     if kind in _BINARY and output is None:
         raise click.UsageError(f"{kind} is not text: give -o FILE.")
     if day and (since or until):
         raise click.UsageError("--date is one day: leave out --since and --until.")
+
+    from soilprobe_edge.results.export import open_export
+    from soilprobe_edge.results.formats.registry import load_writer
+    from soilprobe_edge.results.formats.saving import require_replaceable, save
+    from soilprobe_edge.results.layers import parse_intervals
+    from soilprobe_edge.results.profiles import Selection
+
     first, last = (time.date() if time else None for time in (day or since, day or until))
     intervals = () if means is None else parse_intervals(means)
-    stocks, write = _stocks(**stock_options), load_writer(kind)
+    stocks = _stocks(**stock_options)
+    if output:
+        require_replaceable(output)
     with open_export(data, Selection(cores, fields, first, last), means=intervals, stocks=stocks) as export:
+        write = load_writer(kind)
         if output:
             save(export, write, output)
         else:
             write(export, sys.stdout.buffer)
+
+
+def _format_of(output: Path | None) -> str:
+    ending = output.suffix[1:].lower() if output else ""
+    if ending and ending not in _FORMATS:
+        raise click.UsageError(
+            f"there is no format .{ending}: end FILE in .{', .'.join(_FORMATS)}, or give --format."
+        )
+    return ending or "csv"
 
 
 def _stocks(

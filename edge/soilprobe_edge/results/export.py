@@ -20,14 +20,14 @@ class Export:
     ) -> None:
         self.selection = selection
         self._log = log
-        if str(selection) and next(self.profiles(), None) is None:
-            raise InputError(f"the log has no core with {selection}: check the spelling and the dates")
+        self._chosen = selection.choose(log)
         self._targets = targets_of(log.models.values())
         self.means = Means(means) if means else None
-        self.stocks = StockSurvey(stocks, self._targets, self.profiles()) if stocks else None
+        self.stocks = StockSurvey(stocks, self._targets, log, self._chosen) if stocks else None
 
     def profiles(self) -> Iterator[Profile]:
-        return self.selection.profiles(self._log)
+        """One in memory at a time."""
+        return (Profile.read(self._log, begun) for begun in self._chosen)
 
     @property
     def tables(self) -> list[Table]:

@@ -3,11 +3,14 @@
 import csv
 import io
 import math
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.records import Depth
+from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.properties import Property, Source
 
 _MOST_BYTES = 20_000_000
@@ -26,8 +29,8 @@ class LayerSheet:
         except (UnicodeError, csv.Error):
             raise InputError(f"{path} is not CSV in UTF-8: save it as CSV UTF-8") from None
 
-    def mentions(self, word: str) -> bool:
-        return any(word in name for name in self._header)
+    def mentions(self, words: Sequence[str]) -> bool:
+        return any(word in name for word in words for name in self._header)
 
     def source(self, wanted: Property) -> Source:
         if self._header.count(wanted.column) != 1:
@@ -43,7 +46,17 @@ class LayerSheet:
                     layers.append((depth, wanted.given(_number(row, wanted.column))))
             except InputError as error:
                 raise InputError(f"{self._path}, line {line}: {error}") from None
-        return lambda profile: by_core.get(profile.core.name.strip(), by_core.get("", []))
+        spellings = {_loosely(name): name for name in by_core if name}
+
+        def layers_of(profile: Profile) -> list[tuple[Depth, float]]:
+            name = profile.core.name.strip()
+            if name not in by_core and (alike := spellings.get(_loosely(name))):
+                raise InputError(
+                    f"{self._path} has rows for core {alike}, but none for {name}: correct or add them"
+                )
+            return by_core.get(name, by_core.get("", []))
+
+        return layers_of
 
     def _parse(self, text: str) -> tuple[list[str], dict[int, dict[str, str]]]:
         for delimiter in _DELIMITERS:
@@ -64,6 +77,11 @@ class LayerSheet:
                 )
             rows[reader.line_num] = dict(zip(header, row, strict=False))
         return header, rows
+
+
+def _loosely(name: str) -> tuple[str, ...]:
+    """A spreadsheet turns 007 into 7, and people vary case and punctuation."""
+    return tuple(part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]+", name.casefold()))
 
 
 def _number(row: dict[str, str], column: str) -> float:

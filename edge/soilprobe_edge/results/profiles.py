@@ -1,14 +1,14 @@
 """Cores as the log has them, and choosing among them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from statistics import median_low
 
 from soilprobe_bridge.protocols.nmea import Position
+from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import BegunCore, Core, Depth, LoggedDepth, Status
+from soilprobe_edge.log.records import BegunCore, Core, Depth, LoggedDepth, ModelSummary, Status
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,15 @@ class Profile:
             return None
         return Position(median_low(fix.latitude for fix in fixes), median_low(fix.longitude for fix in fixes))
 
-    @property
+    @cached_property
     def units(self) -> dict[str, str | None]:
         """By target, for every target that it has a prediction of."""
-        return {
-            target: unit
-            for logged in self.depths
-            if logged.model
-            for target, unit in logged.model.units.items()
-        }
+        return {target: unit for model in self.models.values() for target, unit in model.units.items()}
 
-    @property
-    def models(self) -> list[str]:
-        return list(dict.fromkeys(logged.model.sha256 for logged in self.depths if logged.model))
+    @cached_property
+    def models(self) -> dict[str, ModelSummary]:
+        """By hash."""
+        return {logged.model.sha256: logged.model for logged in self.depths if logged.model}
 
     @property
     def unfinished(self) -> list[Depth]:
@@ -69,24 +65,33 @@ class Selection:
     until: date | None = None
     core_id: str | None = None
 
-    def profiles(self, log: LogReader) -> Iterator[Profile]:
-        """In the order begun, one in memory at a time."""
-        return (Profile.read(log, begun) for begun in log.begun_cores(self.core_id) if self.admits(begun))
+    def choose(self, log: LogReader) -> list[BegunCore]:
+        """In the order begun. Refuses a name that the log lacks, or a slip would leave out a core unseen."""
+        named = list(log.begun_cores(self.core_id, names=self.cores))
+        for kind, wanted, known in (
+            ("name", self.cores, {begun.core.name for begun in named}),
+            ("field", self.fields, log.fields() if self.fields else ()),
+        ):
+            if unknown := [name for name in wanted if name not in known]:
+                raise InputError(
+                    f"the log has no core with {kind} {' or '.join(unknown)}: check the spelling"
+                )
+        chosen = [begun for begun in named if self._admits(begun)]
+        if str(self) and not chosen:
+            raise InputError(f"the log has no core with {self}: check the names and the dates")
+        return chosen
 
-    def admits(self, begun: BegunCore) -> bool:
-        return (
-            (not self.cores or begun.core.name in self.cores)
-            and (not self.fields or begun.core.field in self.fields)
-            and (self.since or date.min) <= day_of(begun) <= (self.until or date.max)
-        )
+    def _admits(self, begun: BegunCore) -> bool:
+        in_field = not self.fields or begun.core.field in self.fields
+        return in_field and (self.since or date.min) <= day_of(begun) <= (self.until or date.max)
 
     def __str__(self) -> str:
         """Empty if it admits every core."""
         conditions = {
-            "core": " or ".join(self.cores),
+            "name": " or ".join(self.cores),
             "field": " or ".join(self.fields),
-            "from": self.since,
-            "until": self.until,
+            "date from": self.since,
+            "date up to": self.until,
             "core id": self.core_id,
         }
         return ", ".join(f"{name} {value}" for name, value in conditions.items() if value)

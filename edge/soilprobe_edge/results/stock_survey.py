@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Depth
+from soilprobe_edge.log.reader import LogReader
+from soilprobe_edge.log.records import BegunCore, Core, Depth
 from soilprobe_edge.results.layer_sheet import LayerSheet
 from soilprobe_edge.results.layers import NotCovered
 from soilprobe_edge.results.profiles import Profile
@@ -18,6 +19,7 @@ from soilprobe_edge.results.table import Table, numbers, texts
 
 FIXED_DEPTH, EQUIVALENT_MASS = "stock_t_ha", "esm_stock_t_ha"
 _MOST_MASS_T_HA = 1e6
+_STONY = ("stone", "gravel", "rock", "coarse", "skelet")
 
 Given = float | str | Path
 """One number for all soil, the name of a target, or a `LayerSheet`."""
@@ -31,7 +33,7 @@ class StockOptions:
     stones: Given | None = None
     """By default, those of the density's sheet, or else none."""
     reference: str | float | None = None
-    """A core's name, or a mass of fine earth in t/ha. By default, the lightest core."""
+    """A core's name, or a mass of fine earth in t/ha. By default, the lightest core in the chosen cores' fields."""
 
 
 class _Reference(NamedTuple):
@@ -39,25 +41,32 @@ class _Reference(NamedTuple):
     name: str
 
 
+_References = dict[tuple[Depth, bool], _Reference]
+"""By interval, and by whether emulated: a practice core must not set the mass for real ones."""
+
+
 class StockSurvey:
-    def __init__(self, options: StockOptions, targets: Sequence[str], profiles: Iterable[Profile]) -> None:
-        """Goes through the profiles once, so that any refusal comes before any output."""
+    def __init__(
+        self, options: StockOptions, targets: Sequence[str], log: LogReader, chosen: Sequence[BegunCore]
+    ) -> None:
+        """Goes through the chosen cores once, so that any refusal comes before any output."""
         self.options = options
         stones = options.stones
         if stones is None:
             # A column of stones under another name is refused later, not taken for no stones.
-            in_sheet = isinstance(options.density, Path) and LayerSheet(options.density).mentions("stone")
+            in_sheet = isinstance(options.density, Path) and LayerSheet(options.density).mentions(_STONY)
             stones = options.density if in_sheet else 0.0
         _require_target(options.carbon, targets, "for carbon, name a target")
         self._density = _source(DENSITY, options.density, targets)
         self._stones = _source(STONES, stones, targets)
+        self._all_weigh_alike = all(isinstance(given, float | int) for given in (options.density, stones))
         self.assumptions = (
             f"Carbon is {options.carbon}. Bulk density of the fine earth ({_describe(options.density, 'g/cm3')}) "
             f"and stones ({_describe(stones, '% by volume')}) are taken as exact. The range adds up the layers' "
             "90 % intervals, so it takes the errors within a core to move together. It leaves out how the field "
             "varies between cores."
         )
-        self._references = self._find_references(profiles)
+        self._references = self._find_references(log, chosen)
 
     def table(self) -> Table:
         details = [
@@ -94,21 +103,19 @@ class StockSurvey:
         carbon = CARBON.estimates(self.options.carbon, profile)
         return SoilColumn(carbon, self._density(profile), self._stones(profile))
 
-    def _find_references(self, profiles: Iterable[Profile]) -> dict[tuple[Depth, bool], _Reference]:
-        """By interval, and by whether emulated: a practice core must not set the mass for real ones."""
+    def _find_references(self, log: LogReader, chosen: Sequence[BegunCore]) -> _References:
         wanted, intervals = self.options.reference, self.options.intervals
-        lightest: dict[tuple[Depth, bool], _Reference] = {}
-        for profile in profiles:
-            column = self._column(profile)
-            for interval in intervals if wanted in (None, profile.core.name) else ():
+        lightest: _References = {}
+        for core, column in self._candidates(log, chosen):
+            for interval in intervals if wanted in (None, core.name) else ():
                 with suppress(NotCovered):
-                    if wanted is None:
-                        column.fixed_depth(interval)  # Only a core that has a stock may set the mass.
-                    found = _Reference(column.mass_span(interval), f"core {profile.core.name}")
-                    key = interval, profile.core.emulated
-                    lightest[key] = min(lightest.get(key, found), found, key=lambda one: one.span[1])
+                    span, key = column.mass_span(interval), (interval, core.emulated)
+                    if key not in lightest or span[1] < lightest[key].span[1]:
+                        if wanted is None:
+                            column.fixed_depth(interval)  # Only a core that has a stock may set the mass.
+                        lightest[key] = _Reference(span, f"core {core.name}")
         if isinstance(wanted, str) and not lightest:
-            raise InputError(f"no chosen core named {wanted} has a bulk density there: check --reference")
+            raise InputError(f"no core named {wanted} has a bulk density there: check --reference")
         if wanted is None or isinstance(wanted, str):
             return lightest
         if len(intervals) > 1 or intervals[0].top_cm or not 1 <= wanted <= _MOST_MASS_T_HA:
@@ -117,6 +124,25 @@ class StockSurvey:
                 "give one such interval and a mass such as 3600, or name a reference core"
             )
         return {(intervals[0], emulated): _Reference((0, wanted), "given") for emulated in (False, True)}
+
+    def _candidates(self, log: LogReader, chosen: Sequence[BegunCore]) -> Iterator[tuple[Core, SoilColumn]]:
+        """The chosen cores, then any others that may set the mass. Only the chosen can cause a refusal."""
+        for begun in chosen:
+            yield begun.core, self._column(Profile.read(log, begun))
+        seen = {begun.id for begun in chosen}
+        for begun in self._peers(log, chosen):
+            if begun.id not in seen:
+                with suppress(InputError):
+                    yield begun.core, self._column(Profile.read(log, begun))
+
+    def _peers(self, log: LogReader, chosen: Sequence[BegunCore]) -> Iterable[BegunCore]:
+        """Of any date, so that two surveys of a field are put on the same mass."""
+        if isinstance(wanted := self.options.reference, str):
+            return log.begun_cores(names=[wanted])
+        if wanted is not None or self._all_weigh_alike:
+            return ()
+        fields = {begun.core.field for begun in chosen}
+        return (begun for begun in log.begun_cores() if begun.core.field in fields)
 
 
 def _source(wanted: Property, given: Given, targets: Sequence[str]) -> Source:

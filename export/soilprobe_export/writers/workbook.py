@@ -6,12 +6,14 @@ from xlsxwriter import Workbook
 
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.export import Export
+from soilprobe_edge.results.formats.saving import AUTHOR
 
 _LEAST_WIDTH = 10
 
 
 def write_xlsx(export: Export, stream: BinaryIO) -> None:
     with Workbook(stream, {"constant_memory": True}) as book:
+        book.set_properties({"author": AUTHOR})
         bold = book.add_format({"bold": True})
         for table in export.tables:
             sheet = book.add_worksheet(table.name)

@@ -116,6 +116,12 @@ def test_a_core_begun_before_the_gps_was_heard_is_dated_by_its_scans(data):
 
 def test_a_filter_that_matches_nothing_is_refused(data):
     assert "no core with field west" in refusal("results", "--field", "west", "--data", data)
+    assert "no core with date from 2030-01-01" in refusal("results", "--since", "2030-01-01", "--data", data)
+
+
+def test_one_misspelt_name_among_several_is_refused(data):
+    assert "with name 07:" in refusal("results", "--core", "lost", "--core", "07", "--data", data)
+    assert "with field soth:" in refusal("results", "--field", "north", "--field", "soth", "--data", data)
 
 
 def test_the_report_is_whole_and_honest(data):
@@ -136,6 +142,12 @@ def test_the_report_is_whole_and_honest(data):
     ):
         assert wanted in words
     assert "4.25" not in words
+
+
+def test_many_targets_are_split_into_tables_that_fit_a_page(tmp_path):
+    add_core(tmp_path, "A", {(0, 10): (*range(11, 21),)}, units={f"t{n}": None for n in range(10)})
+    tables = re.findall("<table>.*?</table>", written(tmp_path, "report.html").read_text(), re.DOTALL)
+    assert [len(re.findall(r"<b>\d\d\.0</b>", one)) for one in tables] == [3, 3, 3, 1]
 
 
 def test_a_plan_has_north_up_and_one_scale_even_across_the_date_line():

@@ -77,6 +77,25 @@ def test_a_practice_core_never_sets_the_mass_for_real_ones(compacted):
     assert table(compacted, f"{STOCKS} density.csv", "esm_stock_t_ha") == [("72",), ("72",), ("30",)]
 
 
+def test_two_surveys_of_a_field_are_put_on_the_same_mass(data):
+    add_core(data, "peat", {(0, 30): 40}, field="bog")
+    add_core(data, "loose", {(0, 30): 2}, field="north")
+    add_core(data, "no unit", {(0, 30): 2}, field="north", units={"carbon": None})
+    add_core(data, "pressed", {(0, 25): 2, (25, 40): 1}, field="north", day="2030-05-01")
+    (data / "density.csv").write_text(SHEET + "peat,0,30,0.1\n")
+    for choice in ("--since 2030-01-01", "--core pressed", "--core pressed --reference loose"):
+        rows = table(data, f"{STOCKS} density.csv {choice}", "core", "esm_stock_t_ha", "esm_reference")
+        assert rows == [("pressed", "72", "core loose")]
+
+
+@pytest.mark.parametrize(("logged", "in_sheet"), [("007", "7"), ("north-01", "North 1")])
+def test_a_core_spelt_another_way_does_not_get_the_density_of_the_rest(data, logged, in_sheet):
+    add_core(data, logged, {(0, 30): 2})
+    (data / "density.csv").write_text(f"{SHEET},0,30,1\n{in_sheet},0,30,1.5\n")
+    said = refusal(*f"results {STOCKS} density.csv --data .".split())
+    assert f"has rows for core {in_sheet}, but none for {logged}" in said
+
+
 def test_units_stones_and_predicted_density(data):
     add_core(data, "A", {(0, 30): (20, 1200)}, units={"carbon": "g/kg", "bd": "kg/m3"})
     [(stock, assumed)] = table(data, f"{STOCKS} bd --stones 25", "stock_t_ha", "assumptions")
@@ -96,8 +115,11 @@ def test_a_sheet_as_a_european_spreadsheet_saves_it(data):
     assert table(data, f"{STOCKS} density.csv", "stock_t_ha") == [("36",)]
 
 
-def test_stones_in_an_undeclared_unit_are_not_ignored(compacted):
-    (compacted / "density.csv").write_text("core,top_cm,bottom_cm,bulk_density_g_cm3,Stones\n,0,30,1.2,0.3\n")
+@pytest.mark.parametrize("name", ["Stones", "Gravel %", "Coarse fragments"])
+def test_stones_in_an_undeclared_unit_are_not_ignored(compacted, name):
+    (compacted / "density.csv").write_text(
+        f"core,top_cm,bottom_cm,bulk_density_g_cm3,{name}\n,0,30,1.2,0.3\n"
+    )
     options = f"results {STOCKS} density.csv --data .".split()
     assert "needs one column stones_vol_pct" in refusal(*options)
 
@@ -112,7 +134,7 @@ def test_stones_in_an_undeclared_unit_are_not_ignored(compacted):
         ("%", f"{STOCKS} nan", "cannot be nan"),
         ("%", f"{STOCKS} 1,2", "give a number, a CSV file or a target"),
         ("%", f"{STOCKS} 1.2 --stones 100", "stones cannot be 100"),
-        ("%", f"{STOCKS} 1.2 --reference B", "no chosen core named B"),
+        ("%", f"{STOCKS} 1.2 --reference B", "no core named B"),
         ("%", f"{STOCKS} 1.2 --reference-mass 0", "a mass such as 3600"),
         ("%", f"{STOCKS} 1.2 --means 0-30", "holds one table"),
         ("%", f"{STOCKS} density.csv", "line 2: more cells than the header"),

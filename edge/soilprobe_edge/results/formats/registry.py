@@ -1,15 +1,11 @@
 """The formats, and finding the writer of each only when it is wanted."""
 
 from collections.abc import Callable
-from importlib.metadata import entry_points
 from importlib.util import find_spec
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, BinaryIO
 
-from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.files import replacing
-from soilprobe_edge.log.schema import LOG_NAME
+from soilprobe_edge.errors import SoilprobeError
 
 if TYPE_CHECKING:
     from soilprobe_edge.results.export import Export
@@ -30,10 +26,8 @@ def can_write(name: str) -> bool:
 
 
 def load_writer(name: str) -> Writer:
-    """The heavy formats join through the entry point group `soilprobe.writers`."""
-    locations = {point.name: point.value for point in entry_points(group="soilprobe.writers")} | _ON_THE_PROBE
     try:
-        writer: Writer = resolve_name(locations[name])
+        writer: Writer = resolve_name(_ON_THE_PROBE.get(name) or _host_writers()[name])
     except (KeyError, ImportError):
         raise SoilprobeError(
             f"writing {name} needs the host extra: run `pip install '.[host]'` in the soilprobe folder, "
@@ -42,9 +36,7 @@ def load_writer(name: str) -> Writer:
     return writer
 
 
-def save(export: "Export", write: Writer, output: Path) -> None:
-    """The file appears whole or not at all."""
-    if output.resolve().name.startswith(LOG_NAME):
-        raise InputError(f"writing {output} could destroy a log: choose a name that ends in .csv")
-    with replacing(output) as draft, draft.open("wb") as stream:
-        write(export, stream)
+def _host_writers() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group="soilprobe.writers")}

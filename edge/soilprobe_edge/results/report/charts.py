@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_edge.log.records import Depth, DepthResult, Status
+from soilprobe_edge.log.records import Depth, Estimate, Status
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.report.wording import is_weak, warnings
 from soilprobe_edge.scanning.prediction import Spectrum
@@ -39,11 +40,20 @@ class Axis:
     def at(self, value: float) -> float:
         return round(self.start + (self.end - self.start) * (value - self.low) / (self.high - self.low), 1)
 
-    @property
+    @cached_property
     def ticks(self) -> list[tuple[float, str]]:
         step = _round_step((self.high - self.low) / _MOST_TICKS)
         first, last = math.ceil(round(self.low / step, 6)), math.floor(round(self.high / step, 6))
         return [(self.at(index * step), f"{index * step:g}") for index in range(first, last + 1)]
+
+
+class Box(NamedTuple):
+    """One depth's estimate, as SVG paths."""
+
+    outline: str
+    line: str
+    middle: float
+    doubtful: bool
 
 
 class ProfileChart(NamedTuple):
@@ -52,8 +62,7 @@ class ProfileChart(NamedTuple):
     weak: bool
     across: Axis
     down: Axis
-    layers: list[tuple[DepthResult, bool]]
-    """Each with whether it carries a warning."""
+    boxes: list[Box]
     gaps: Sequence[tuple[Depth, Status]]
 
 
@@ -77,16 +86,27 @@ def profile_charts(profile: Profile) -> list[ProfileChart]:
     planned = [*profile.core.plan, *(result.depth for result in results)]
     height = min(max(_LAYER_HEIGHT * len(set(planned)), _LEAST_HEIGHT), _MOST_HEIGHT)
     gaps = [(result.depth, result.status) for result in results if result.status is not Status.ACCEPTED]
+    down = Axis(min(planned).top_cm, max(bottom for _, bottom in planned), _TOP, _TOP + height)
+    doubtful = {result.depth for result in results if warnings(result.flags)}
     charts = []
     for target, unit in profile.units.items():
         known = [result for result in results if target in result.estimates]
         numbers = [0.0, *(number for result in known for number in result.estimates[target])]
         across = Axis.rounded(min(numbers), max(numbers), _LEFT, _RIGHT)
-        down = Axis(min(planned).top_cm, max(bottom for _, bottom in planned), _TOP, _TOP + height)
         weak = any(is_weak(target, result.flags) for result in known)
-        layers = [(result, bool(warnings(result.flags))) for result in known]
-        charts.append(ProfileChart(target, unit, weak, across, down, layers, gaps))
+        boxes = [
+            _box(across, down, result.depth, result.estimates[target], result.depth in doubtful)
+            for result in known
+        ]
+        charts.append(ProfileChart(target, unit, weak, across, down, boxes, gaps))
     return charts
+
+
+def _box(across: Axis, down: Axis, depth: Depth, estimate: Estimate, doubtful: bool) -> Box:
+    (value, left, right), (top, bottom) = map(across.at, estimate), map(down.at, depth)
+    return Box(
+        f"M{left} {top}H{right}V{bottom}H{left}Z", f"M{value} {top}V{bottom}", (top + bottom) / 2, doubtful
+    )
 
 
 def spectrum_chart(spectrum: Spectrum) -> SpectrumChart:

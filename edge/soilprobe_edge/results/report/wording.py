@@ -44,9 +44,7 @@ def origin(profile: Profile) -> str:
     unreal = {
         "emulated instruments": profile.core.emulated,
         "synthetic soil": profile.core.synthetic_soil,
-        "model trained on synthetic soil": any(
-            logged.model and logged.model.synthetic for logged in profile.depths
-        ),
+        "model trained on synthetic soil": any(model.synthetic for model in profile.models.values()),
     }
     labels = ", ".join(label for label, applies in unreal.items() if applies)
     return labels and sentence(f"not a measurement: {labels}")
