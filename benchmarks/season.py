@@ -1,6 +1,7 @@
-"""A season of 100,000 depths against an empty log: start-up, appending, the memory of `results`, and size.
+"""The time and memory of each command on a data folder, with 10 depths logged and with 100,000.
 
-The season repeats one really scanned core of ten depths, with its references, under new ids. It needs about 3 GB.
+The season repeats one really scanned core of ten depths, with its references, under new ids. It needs about 6 GB.
+Memory is the peak of the largest process, on the probe or the host. Without OpenSSH, push and pull are left out.
 """
 
 import argparse
@@ -10,22 +11,31 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.crashes import SAMPLE
+from benchmarks.crashes import SAMPLE, variant
 from benchmarks.harness import soilprobe, stopwatch
 from soilprobe_edge.log.copying import add_rows, counters_after, entry_id, entry_rows
 from soilprobe_edge.log.writer import new_id
+from soilprobe_edge.model.bundle import Bundle
 from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.emulated import open_emulated_probe
 from soilprobe_edge.scanning.steps import Kind
+from soilprobe_edge.tables import format_table
+from tests.sshd import SSHD, Probes, running_sshd
 
 DEPTHS_A_CORE = 10
-# Its own peak: what the kernel reports of a child starts from its parent's.
-_PEAK = """
-import atexit, sys
-atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr))
+# What the kernel reports of a child starts from its parent's peak, so each process notes its own.
+_MEASURED = """#!{python}
+import atexit, resource
+
+@atexit.register
+def note_peak():
+    own = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    with open(__file__ + ".peaks", "a") as peaks:
+        print(max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss), file=peaks)
+
 from soilprobe_edge.cli.main import main
 main()
 """
@@ -72,41 +82,73 @@ def depth_seconds(data: Path, core: str) -> list[float]:
     return taken
 
 
-def results_memory(data: Path) -> str:
-    words = [sys.executable, "-c", _PEAK, "results", "--data", data]
-    with stopwatch() as taken, subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as ran:
-        rows = sum(1 for _ in ran.stdout) - 1
-        peak_kb = int(ran.stderr.read().split()[-1])
-    return f"results gave {rows:,} rows in {taken.clock:.1f} s, with a peak of {peak_kb / 1e3:.0f} MB"
+def measure(program: Path, words: list[object]) -> str:
+    peaks = program.with_suffix(".peaks")
+    peaks.unlink(missing_ok=True)
+    with stopwatch() as taken:
+        ran = subprocess.run([program, *map(str, words)], capture_output=True, text=True)
+    if ran.returncode:
+        sys.exit(ran.stderr)
+    return f"{taken.clock:5.2f} s {max(map(int, peaks.read_text().split())) * 1024 / 1e6:4.0f} MB"
+
+
+def local_commands(data: Path, carbon: str) -> dict[str, list[object]]:
+    def results(*options: str, kind: str = "csv") -> list[object]:
+        return ["results", *options, "-o", data / f"results.{kind}"]
+
+    commands = {
+        **{f"results, {kind}": results(kind=kind) for kind in ("csv", "geojson", "xlsx", "gpkg", "html")},
+        "results, means": results("--means", "standard"),
+        "results, stocks": results("--stocks", "0-30,0-100", "--carbon", carbon, "--bulk-density", "1.3"),
+        "results, one core": results("--core", "A"),
+        "models install": ["models", "install", variant(data, "other")],
+        "models list": ["models", "list"],
+        "models rollback": ["models", "rollback"],
+        "recover, sound log": ["recover"],
+        "scan, one depth": ["scan", "--core", "B", "--depths", "0-10", "--emulate", "--yes"],
+    }
+    return {name: [*words, "--data", data] for name, words in commands.items()}
+
+
+def remote_commands(data: Path, model: Path, probes: Probes, program: Path) -> dict[str, list[object]]:
+    probes.add(data.name, data=data)
+    reach = [data.name, probes.option, "--command", program]
+    pull = ["pull", *reach, "--data", data.with_suffix(".pulled")]
+    return {"pull, first": pull, "pull, nothing new": pull, "push": ["push", model, *reach]}
+
+
+def fill(data: Path, model: Path, depths: int) -> None:
+    soilprobe("models", "install", model, "--data", data)
+    scan(data, "A", DEPTHS_A_CORE)
+    multiply(data, depths // DEPTHS_A_CORE)
+    subprocess.run(["sync", "--file-system", data], check=True)
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--depths", type=int, default=100_000)
-    depths = options.parse_args().depths
-    with tempfile.TemporaryDirectory() as folder:
-        logs = {name: Path(folder) / name for name in ("empty", "season")}
-        for data in logs.values():
-            soilprobe("models", "install", SAMPLE, "--data", data)
-        scan(logs["season"], "A", DEPTHS_A_CORE)
-        multiply(logs["season"], depths // DEPTHS_A_CORE)
-        for name, pattern in (("log", "log.sqlite*"), ("cores' CSVs", "cores/*")):
-            size = sum(path.stat().st_size for path in logs["season"].glob(pattern))
-            print(f"{size / depths:,.0f} bytes a depth in the {name}")
-        subprocess.run(["sync", "--file-system", folder], check=True)
-
-        starts, appends = {name: [] for name in logs}, {name: [] for name in logs}
-        for turn in range(5):  # In turns, so that other load falls on both.
-            for name, data in logs.items():
-                with stopwatch() as taken:
-                    scan(data, f"start-{turn}", 1)
-                starts[name].append(taken.clock)
-                appends[name] += depth_seconds(data, f"append-{turn}")
-        for name, data in logs.items():
-            print(
-                f"{name}: `scan` of one depth, start to end, {statistics.median(starts[name]):.2f} s; "
-                f"appending a depth, {statistics.median(appends[name]) * 1e3:.1f} ms; {results_memory(data)}"
-            )
+    options.add_argument("--model", type=Path, default=SAMPLE, help="its first target must be carbon")
+    chosen = options.parse_args()
+    targets = Bundle.unpack(chosen.model.read_bytes(), "the model").manifest.targets
+    with tempfile.TemporaryDirectory() as temporary, ExitStack() as stack:
+        folder = Path(temporary)
+        (program := folder / "measured").write_text(_MEASURED.format(python=sys.executable))
+        program.chmod(0o755)
+        probes = SSHD and Probes(folder, folder, stack.enter_context(running_sshd(folder)))
+        columns = []
+        for name, depths in {"day": DEPTHS_A_CORE, "season": chosen.depths}.items():
+            fill(data := folder / name, chosen.model, depths)
+            commands = local_commands(data, targets[0].name)
+            commands |= remote_commands(data, chosen.model, probes, program) if probes else {}
+            column = {
+                f"kB a depth, {what}": f"{sum(path.stat().st_size for path in data.glob(files)) / depths / 1e3:5.1f}"
+                for what, files in (("log", "log.sqlite*"), ("CSVs", "cores/*"))
+            }
+            column |= {what: measure(program, words) for what, words in commands.items()}
+            appends = [taken for turn in range(5) for taken in depth_seconds(data, f"append-{turn}")]
+            columns.append(column | {"logging a depth": f"{statistics.median(appends) * 1e3:5.1f} ms"})
+    header = f"{len(targets)} target(s)", f"{DEPTHS_A_CORE} depths", f"{chosen.depths:,} depths"
+    print(format_table(header, [(what, *(column[what] for column in columns)) for what in columns[0]]))
 
 
 if __name__ == "__main__":
