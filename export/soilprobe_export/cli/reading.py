@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soilprobe_export.cli.options import FILE, say
-from soilprobe_export.library.options import ReadOptions
+from soilprobe_export.library.options import CHOICES, ReadOptions
 
 if TYPE_CHECKING:
     from soilprobe_export.library.library import Library
@@ -59,7 +59,7 @@ _FOR_ALL_FILES: dict[str, dict[str, Any]] = {
         "help": r"The part of an id or file name that is the sample: '(.+)_\d+'.",
     },
     "replicates": {
-        "type": click.Choice(["keep", "average"]),
+        "type": click.Choice(CHOICES["replicates"], case_sensitive=False),
         "default": "keep",
         "show_default": True,
         "help": "Scans with one id are kept in one fold, or averaged.",
@@ -97,10 +97,8 @@ _FOR_ALL_FILES: dict[str, dict[str, Any]] = {
         "help": "One more way in which the lab writes no value.",
     },
     "below_limit": {
-        "type": click.Choice(["omit", "half"]),
-        "default": "omit",
-        "show_default": True,
-        "help": "Lab values such as <0.05 are left out, or taken as half the limit.",
+        "type": click.Choice(CHOICES["below_limit"], case_sensitive=False),
+        "help": "Leave out lab values such as <0.05, or take half the limit.  [default: omit, if they are few]",
     },
 }
 
@@ -122,13 +120,14 @@ def with_reader(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _by_file(name: str, texts: Sequence[str]) -> tuple[str | None, dict[Path, str]]:
-    """The value for all files, and those given as FILE=VALUE."""
-    general = {text for text in texts if "=" not in text}
+    """The value for all files, and those given as FILE=VALUE. Letter case counts in none of them."""
+    given = [(file, value.casefold()) for file, _, value in (text.rpartition("=") for text in texts)]
+    general = {value for file, value in given if not file}
     if len(general) > 1:
         raise click.UsageError(
             f"give one --{name} for all, and --{name} FILE=... for each file that differs."
         )
-    exceptions = {Path(file): value for file, _, value in (text.rpartition("=") for text in texts) if file}
+    exceptions = {Path(file): value for file, value in given if file}
     if strays := [path for path in exceptions if not path.exists()]:
         raise click.UsageError(f"--{name} names {strays[0]}, and there is no such file.")
     return min(general, default=None), exceptions

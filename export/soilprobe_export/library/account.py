@@ -23,7 +23,7 @@ def account(library: Library, targets: Sequence[str] = ()) -> str:
     details = list(library.notes)
     if repeated := [name for name, scans in Counter(library.ids).items() if scans > 1]:
         details.append(
-            f"{count(len(repeated), 'sample')} with several scans, never split between folds: {some(repeated)}"
+            f"{count(len(repeated), 'sample')} with several scans, taken as replicates: {some(repeated)}"
         )
     for fault, names in find_suspects(library).items():
         details.append(f"suspect, but kept: {count_spectra(len(names))} {fault}: {some(names)}")

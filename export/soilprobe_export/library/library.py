@@ -13,6 +13,7 @@ from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_export.library.cells.lab_values import LabValue, Origin, read_column
 from soilprobe_export.library.cells.names import find_column, fold
 from soilprobe_export.library.cells.numbers import MISSING
+from soilprobe_export.library.spectra.quantities import require_plausible
 
 __all__ = ["MISSING", "Library", "Spectra", "find_column"]
 
@@ -66,6 +67,8 @@ class Library:
             raise InputError(
                 "give reflectance as [rows, wavelengths], and ids and columns with one value a row"
             )
+        remedy = "give reflectance from 0 to 1"
+        require_plausible(spectra.reflectance, "reflectance", spectra.source, names, remedy)
         return cls(names, text, (spectra,), synthetic)
 
     @classmethod
@@ -93,6 +96,9 @@ class Library:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self):,} rows, with the columns {list(self.columns)}>"
 
     @property
     def from_probe(self) -> Mask:

@@ -1,5 +1,6 @@
 """What a format found in one file, to a `Library` of checked reflectance."""
 
+import shlex
 from dataclasses import replace
 from functools import lru_cache
 
@@ -9,15 +10,16 @@ from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.lab_values import Origin
 from soilprobe_export.library.cells.names import find_column, has_column
+from soilprobe_export.library.cells.numbers import to_number
 from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.library import Library, Spectra
-from soilprobe_export.library.options import declared_for
+from soilprobe_export.library.options import COUNTS, declared_for
 from soilprobe_export.library.spectra.blocks import compact
 from soilprobe_export.library.spectra.counts import References
 from soilprobe_export.library.spectra.holes import mark_holes, split_by_range
+from soilprobe_export.library.spectra.orientation import require_right_way_up
 from soilprobe_export.library.spectra.quantities import (
-    COUNTS,
     QUANTITIES,
     convert_to_reflectance,
     require_plausible,
@@ -49,11 +51,16 @@ def to_library(source: Source, measured: Measured, references: References, file_
     wavelengths, values = _shared(measured.wavelengths[columns].tobytes()), compact(values, rows, columns)
     if quantity == COUNTS:
         require_plausible(values, "reflectance", measured.source, library.ids, "check --dark and --white")
-    else:
-        remedy = "check the instrument's white reference" if measured.quantity else ""
-        require_plausible(values, quantity, measured.source, library.ids, remedy)
+    elif measured.quantity:
+        require_plausible(values, quantity, measured.source, library.ids, "check the white reference")
         convert_to_reflectance(values, quantity)
-    if corrected := correct_steps(wavelengths, values, measured.splices or source.options.splices):
+    else:
+        require_plausible(values, quantity, measured.source, library.ids)
+        convert_to_reflectance(values, quantity)
+        require_right_way_up(wavelengths, values, quantity, measured.source)
+    # --splice is for the lab's instrument, and would only add noise to the probe's scans beside it.
+    splices = () if measured.from_probe else measured.splices or source.options.splices
+    if corrected := correct_steps(wavelengths, values, splices):
         notes.append(f"detector steps corrected at {' and '.join(f'{nm:g}' for nm in corrected)} nm")
 
     spectra = Spectra(measured.source, wavelengths, values, quantity, measured.from_probe)
@@ -71,11 +78,6 @@ def _quantity(source: Source, measured: Measured) -> str:
     """What a file states comes before --quantity Q, so that one command can read files of several kinds."""
     options = source.options
     own = declared_for(source.path, options.quantity_of)
-    for declared in filter(None, (own, options.quantity)):
-        if declared not in (*QUANTITIES, COUNTS):
-            raise InputError(
-                f"{declared!r} is not a quantity: give --quantity as one of {', '.join(QUANTITIES)}"
-            )
     if own and measured.quantity not in (None, own):
         raise InputError(
             f"{source} says that it holds {measured.quantity}, not {own}: leave its --quantity out"
@@ -100,7 +102,17 @@ def _described(source: Source, measured: Measured, file_id: str) -> Library:
             notes.append(f"{count_spectra(len(unnamed))} without an id, and so numbered: {some(unnamed)}")
     else:
         ids, numbered_in = list(map(str, numbers)), str(source)
-        notes.append("no column id, so the spectra are numbered; --id names another column")
+        naming = next((name for name, cells in columns.items() if _could_be_ids(cells)), None)
+        hint = f"; to name them, give --id {shlex.quote(naming)}" if naming else ""
+        notes.append(f"no column id, so the spectra are numbered{hint}")
     places = list(measured.origins or [Origin(measured.source)])
     origins = dict.fromkeys(columns, places)
     return Library(ids, columns, (), measured.synthetic, origins, tuple(notes), numbered_in)
+
+
+def _could_be_ids(cells: list[str]) -> bool:
+    return (
+        all(cells)
+        and len(set(cells)) == len(cells)
+        and not any("." in cell and to_number(cell) for cell in cells)
+    )

@@ -35,8 +35,6 @@ def read_library(
 
 
 def read_with(paths: Sequence[Path], options: ReadOptions, *, lab: bool = True) -> Library:
-    if not options.lab and (options.lab_id or options.core_depths or options.lab_core_depths):
-        raise InputError("--lab-id and --core-depths say how to join a lab sheet: give it with --lab FILE")
     library = _read_spectra(paths, options)
     if options.id_pattern:
         library = shorten_ids(library, options.id_pattern)
@@ -88,7 +86,5 @@ def _references(options: ReadOptions) -> References:
     def read(file: FilePath) -> Measured:
         return read_measured(Source(Path(file), options))
 
-    if not options.white and (options.dark or options.panel):
-        raise InputError("--dark and --panel are of no use without a white reference: give --white FILE too")
     panel = read(options.panel) if options.panel else None
     return References(list(map(read, options.dark)), list(map(read, options.white)), panel)

@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import struct
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -85,6 +86,13 @@ def parquet(rows):
     return pd.DataFrame(rows[1:], columns=list(map(str, rows[0]))).to_parquet()
 
 
+def zipped(members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
 def with_titles(rows):
     return [["Spring campaign; north field"], ["Years", 2019, 2020], [], *rows]
 
@@ -113,6 +121,7 @@ ANY_TABLE = {
     "separator at the end": lambda rows: text_of(rows).replace("\n", ",\n"),
     "capitals": lambda rows: text_of([[str(name).upper() for name in rows[0]], *rows[1:]]),
     "gzip": lambda rows: gzip.compress(text_of(rows).encode()),
+    "zip": lambda rows: zipped({"a/": "", "a/s.csv": text_of(rows), "__MACOSX/a/._s.csv": "\0"}),
     "xlsx": lambda rows: workbook(Data=rows),
     "xlsx with notes": lambda rows: workbook(
         Notes=[["Dried at", 40]], Empty=[], Data=[["", *row] for row in with_titles(with_empty_rows(rows))]

@@ -83,8 +83,26 @@ def test_counts_without_the_right_references_are_refused(refused, references, tm
     assert "white.txt needs a dark" in refused(counts(SOIL), white=references["white"])
     assert "other wavelengths" in refused(ocean_text(NM + 1, SOIL), **references)
     assert "check --dark and --white" in refused(
-        counts(SOIL), dark=references["white"], white=references["dark"][:1]
+        counts(SOIL), dark=references["white"], white=written(tmp_path / "dim.txt", counts(0.01))
     )
+
+
+def test_saturated_counts_are_refused_in_the_sample_and_in_the_white(refused, references, tmp_path):
+    clipped = ocean_text(NM, np.minimum(120 + 10 * (NM - 100), 3400))
+    assert "s.csv is saturated from 428 to 436 nm" in refused(clipped, **references)
+    white = written(tmp_path / "bright.txt", clipped)
+    assert "bright.txt is saturated" in refused(counts(SOIL), dark=references["dark"], white=white)
+    table = text_of([["id", *NM], ["a", *10 * NM], ["b", *10 * np.minimum(NM, 420)]])
+    assert "s.csv, row 3 is saturated from 420" in refused(table, None, **references)
+
+
+@pytest.mark.parametrize("alarm", [1, 2, 4])
+def test_an_asd_file_that_is_marked_as_saturated_is_refused(read, refused, alarm):
+    content = bytearray(asd_bytes(ASD_SOIL * ASD_WHITE, ASD_WHITE))
+    content[421] = content[423] = alarm
+    assert len(read(content, None)) == 1
+    content[422] = alarm
+    assert "marked as saturated" in refused(content, None)
 
 
 def test_electrical_dark_correction_stands_in_for_a_dark_file(read, tmp_path):

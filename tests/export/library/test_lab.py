@@ -35,9 +35,9 @@ def assert_values(library, expected, column="c"):
         ("NA", "marked missing: b (NA)"),
         ("#DIV/0!", "marked missing"),
         ("n.d.", "not detected or determined: b (n.d.)"),
-        ("<0.05", "beyond a limit: b (<0.05)"),
-        ("< LOD", "beyond a limit"),
-        (">80", "beyond a limit"),
+        ("<0.05", "below a limit: b (<0.05)"),
+        ("< LOD", "below a limit"),
+        (">80", "above a limit"),
         ("-999", "a code for no value: b (-999)"),
         ("-9999.0", "a code for no value"),
         ("-3.4e38", "a code for no value"),
@@ -47,6 +47,27 @@ def test_what_is_no_measurement_is_left_out_and_named(read, cell, remark):
     library = read(scans("a", "b", "c"), lab=f"id,c\na,1.5\nb,{cell}\nc,-1\n")
     assert_values(library, [1.5, NAN, -1])
     assert f"1 left out as {remark}" in account(library, ["c"])
+
+
+def test_many_values_below_a_limit_are_not_left_out_unless_that_is_asked_for(read):
+    spectra = scans(*(f"s{row},{'<1' if row < 5 else row}" for row in range(20)), header="id,c")
+    with pytest.raises(InputError, match=r"5 of the 20 values of c are below a limit.*--below-limit half"):
+        read(spectra).values("c")
+    assert_values(read(spectra, below_limit="omit"), [NAN] * 5 + [*range(5, 20)])
+    assert_values(read(spectra, below_limit="half"), [0.5] * 5 + [*range(5, 20)])
+
+
+def test_one_missing_code_is_not_read_letter_by_letter(read):
+    assert_values(read(scans("a", "b"), lab="id,c\na,-1\nb,1\n", missing="-1"), [NAN, 1])
+
+
+def test_ids_that_are_file_names_join_a_sheet_without_the_suffix(read):
+    assert_values(read(scans("P1.asd", "p2.ASD"), lab="id,c\nP2,2\nP1,1\n"), [1, 2])
+
+
+def test_a_file_of_only_spectra_points_to_the_lab_option(read):
+    with pytest.raises(InputError, match=r"no column 'c'.*give --lab"):
+        read(scans("a")).values("c")
 
 
 def test_other_codes_and_half_limits_are_declared(read):

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import zipfile
 
 import openpyxl
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from soilprobe_export.library.files import limits
 from soilprobe_export.library.files.limits import Limit
 from soilprobe_export.library.reading import read_library
-from tests.export.library.saving import parquet, text_of
+from tests.export.library.saving import parquet, text_of, zipped
 
 HEADER = ("id," + ",".join(f"{400 + step / 2}" for step in range(4000)) + "\n").encode()
 ROW = b"a" + b",1" * 4000 + b"\n"
@@ -54,7 +53,10 @@ def test_rows_and_values_are_counted(refused, monkeypatch, limit, save):
     assert f"the limit is 10 {limit}" in refused(save([[400, 404], *[[0.1, 0.2]] * 11]))
 
 
-def test_a_zip_archive_is_not_taken_for_a_workbook(refused):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
-        archive.writestr("spectra.csv", HEADER + ROW)
-    assert "unpack it and give the folder" in refused(stream.getvalue())
+def test_a_zip_archive_of_several_tables_is_not_taken_for_a_workbook(refused):
+    assert "unpack it and give the folder" in refused(zipped(dict.fromkeys(["a.csv", "b.csv"], HEADER + ROW)))
+
+
+def test_a_zipped_table_is_held_to_the_limit_once_unpacked(refused, monkeypatch):
+    monkeypatch.setattr(limits, "TEXT_BYTES", Limit(100_000, "bytes"))
+    assert "too large" in refused(zipped({"a.csv": HEADER + ROW * 20}))

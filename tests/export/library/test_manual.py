@@ -45,7 +45,7 @@ def write_downloads():
     save("LUCAS_Topsoil_2015_20200323.csv", {"Point_ID": points, "OC": carbon})
 
     for name, reflectance in {"dark": 0 * nm, "white": 0 * nm + 1, "counts/b": spectra.loc[0]}.items():
-        written(Path(f"{name}.txt"), ocean_text(nm, 90 + 3000 * reflectance))
+        written(Path(f"{name}.txt"), ocean_text(nm, 90 + (1000 + nm) * reflectance))
     layers = {"core": table.core_id, "top_cm": table.index % 10 * 10, "bottom_cm": table.index % 10 * 10 + 10}
     save("cores.csv", layers, 100 * spectra)
     written(Path("lab.xlsx"), workbook(Lab=rows_of(spectra[[]].assign(**layers, carbon=carbon))))

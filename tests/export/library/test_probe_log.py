@@ -48,6 +48,12 @@ def test_rows_from_a_log_are_known_as_such_after_joining_and_taking(tmp_path):
     assert library.take(np.array([1, 4])).from_probe.tolist() == [False, True]
 
 
+def test_the_splices_of_a_lab_instrument_leave_the_probes_scans_alone(tmp_path):
+    scan_core(tmp_path, "007", "0-5")
+    plain, spliced = (read_library(tmp_path, splices=nm).parts[0].reflectance for nm in ([], [1000, 1830]))
+    np.testing.assert_array_equal(spliced, plain)
+
+
 def test_a_log_without_spectra_is_refused(tmp_path):
     with scanning(tmp_path), pytest.raises(InputError, match="no accepted scan"):
         read_library(tmp_path)

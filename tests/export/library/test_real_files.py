@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.clean_soils import QUANTITIES
+from soilprobe_edge.errors import InputError
 from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.formats.registry import read_measured
 from soilprobe_export.library.options import ReadOptions
@@ -35,6 +36,8 @@ def test_libraries(shared, name, quantity):
     library, table = read_library(path, quantity), pd.read_csv(path, dtype={"id": str})
     assert library.ids == list(table.id)
     assert_same_spectra(library, table, quantity)
+    with pytest.raises(InputError, match=r"upside down|cannot be"):
+        read_library(path, "reflectance" if quantity.endswith("absorbance") else "absorbance")
     for column in table.drop(columns=bands_of(table)).select_dtypes("number"):
         np.testing.assert_allclose(library.values(column), table[column], rtol=1e-12)
 

@@ -57,6 +57,7 @@ def test_only_wavelengths_are_features_and_007_stays_007(read):
         ((HEADER + "Müller,0.1,0.2,0.3\n").encode("cp1252"), "row 2, column 1 is not in the encoding utf-8"),
         (ANY_TABLE["gzip"](ROWS)[:-10], "damaged or cut short"),
         (workbook(A=ROWS)[:-100], "cannot be read as a workbook"),
+        (ANY_TABLE["zip"](ROWS)[:-30], "cannot be read as a workbook"),
         (parquet(ROWS)[:-20], "cannot be read as Parquet"),
         (b"RDX3\nX\n\0\0\0\3\0", "cannot be read as R data"),
         (workbook(Dry=ROWS, Moist=ROWS), "several tables that could be meant (Dry, Moist): give --sheet"),
@@ -82,6 +83,31 @@ def test_options_reach_the_reader(tmp_path):
     assert "give one --sheet for all" in refusal(*command, "--sheet", "Dry", "--sheet", "Moist")
     assert "no such file" in refusal(*command, "--sheet", "other.xlsx=Dry")
     assert "give it with --lab" in refusal(*command, "--core-depths", "core,top,bottom")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"quantity": "reflectence"}, "--quantity cannot be 'reflectence': give one of reflectance, percent"),
+        ({"decimal_of": {"s.csv": ","}}, "--decimal cannot be ','"),
+        ({"replicates": "mean"}, "--replicates cannot be 'mean': give one of keep, average"),
+        ({"lab": "id,c", "core_depths": "core"}, "as CORE,TOP,BOTTOM or CORE,DEPTH"),
+        ({"dark": "dark.txt"}, "give --white FILE too"),
+    ],
+)
+def test_a_mistaken_option_is_refused(refused, options, message):
+    assert message in refused(text_of(ROWS), **options)
+
+
+def test_the_column_that_could_name_numbered_spectra_is_pointed_out(read):
+    library = read("c,site,Sample ID,400,404\n1.5,x,a,0.1,0.2\n2.5,x,b,0.2,0.3\n")
+    assert library.ids == ["1", "2"]
+    assert "to name them, give --id 'Sample ID'" in account(library)
+
+
+def test_arrays_in_percent_are_refused():
+    with pytest.raises(InputError, match="cannot be reflectance"):
+        Library.from_arrays([400, 404], [[20, 30]])
 
 
 def test_r_objects_and_sets_of_spectra_are_chosen_by_name(tmp_path):
@@ -249,7 +275,7 @@ def test_any_family_of_labels_is_found_among_other_columns(prefix, suffix, halve
 
 
 @settings(with_files, max_examples=300)
-@given(st.data(), st.sampled_from(["commas", "decimal commas", "UTF-16", "gzip"]), st.booleans())
+@given(st.data(), st.sampled_from(["commas", "decimal commas", "UTF-16", "gzip", "zip"]), st.booleans())
 def test_a_damaged_table_never_gives_a_traceback(read, data, way, down):
     content = ANY_TABLE[way](list(zip(*ROWS, strict=True)) if down else ROWS)
     content = io.BytesIO(content if isinstance(content, bytes) else content.encode())

@@ -124,10 +124,18 @@ def test_one_spectrum_in_three_quantities_predicts_alike_and_counts_are_refused(
         path = written(tmp_path / "flat.csv", text_of([["id", *BANDS], ["a", *[value] * len(BANDS)]]))
         return "predict", bundle, path, "--quantity", quantity
 
-    forms = [(0.25, "reflectance"), (25, "percent"), (0.60206, "absorbance")]
+    forms = [(0.25, "reflectance"), (25, "Percent"), (0.60206, "absorbance")]
     carbon = [float(csv_rows(run(*command(*form)).stdout)[0]["carbon_pct"]) for form in forms]
     assert carbon == pytest.approx([carbon[0]] * 3, abs=1e-4)
     assert "around 18000, which cannot be reflectance" in refusal(*command(18000, "reflectance"))
+
+
+@pytest.mark.parametrize("bands", [BANDS, BANDS[:60], BANDS[100:]], ids=["all", "visible", "infrared"])
+def test_absorbance_and_reflectance_are_not_taken_for_each_other(read, refused, bands):
+    reflectance, absorbance = (text_of(rows_of(table)) for table in (TABLE[bands], -np.log10(TABLE[bands])))
+    assert len(read(reflectance, "reflectance")) == len(read(absorbance, "absorbance")) == 20
+    assert "if they are reflectance, give" in refused(reflectance, "absorbance")
+    assert "if they are absorbance, give" in refused(absorbance, "reflectance")
 
 
 def test_faults_outside_the_models_range_are_named_and_do_no_harm(bundle, clean, tmp_path):
@@ -151,4 +159,5 @@ def test_a_small_prediction_imports_little(bundle, clean, asking_for_help):
     )
     modules = set(output.stdout.decode().split())
     assert modules.isdisjoint({"pandas", "pyarrow", "scipy", "sklearn", "rdata", "python_calamine"})
+    assert "soilprobe_bridge.drivers" not in modules
     assert ("numpy" in modules) != asking_for_help

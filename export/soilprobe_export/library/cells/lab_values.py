@@ -29,6 +29,8 @@ _CLEARLY_DECIMAL = {
 }
 _NOT_DETECTED = re.compile(r"n\.? ?d\.?|n/d|b\.?d\.?l?\.?|lod|loq|tr\.?|trace|not (detected|determined)")
 _BEYOND_LIMIT = re.compile(r"([<>\u2264\u2265])=? *(.+)")
+_BELOW_LIMIT = "left out as below a limit"
+_MANY_BELOW, _LARGE_SHARE_BELOW = 5, 0.15
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Notation:
     """The marks that are known to be decimal, even before exactly three digits."""
     thousands_mark: str = ""
     missing: frozenset[str] = frozenset()
-    halve_limits: bool = False
+    below_limit: str | None = None
+    """`omit` or `half`, if that has been declared."""
     stored: frozenset[str] = frozenset()
     """Cells such as 1.234 that the file holds as numbers, and that are therefore in no doubt."""
 
@@ -76,6 +79,16 @@ def read_column(
             raise InputError(
                 f"{place}{': ' if place else ''}column {column} has {cell[:40]!r} for sample {name}: {remedy}"
             ) from None
+    below = sum(
+        value.remark == _BELOW_LIMIT and not origin.notation.below_limit
+        for value, origin in zip(values, origins, strict=True)
+    )
+    measured = sum(not value.remark for value in values)
+    if below >= max(_MANY_BELOW, _LARGE_SHARE_BELOW * (below + measured)):
+        raise InputError(
+            f"{below:,} of the {below + measured:,} values of {column} are below a limit, and a model without them "
+            "would read high: give --below-limit half to take each as half its limit, or --below-limit omit"
+        )
     return values
 
 
@@ -89,13 +102,11 @@ def _read_cell(cell: str, notation: Notation, own_marks: str) -> LabValue:
             return LabValue(math.nan, "left out as a code for no value")
         return LabValue(number)
     if beyond := _BEYOND_LIMIT.fullmatch(cell):
-        if (
-            notation.halve_limits
-            and beyond[1] in "<\u2264"
-            and (limit := _number(beyond[2], notation, own_marks))
-        ):
+        if beyond[1] in ">\u2265":
+            return LabValue(math.nan, "left out as above a limit")
+        if notation.below_limit == "half" and (limit := _number(beyond[2], notation, own_marks)):
             return LabValue(limit / 2, "taken as half the limit")
-        return LabValue(math.nan, "left out as beyond a limit")
+        return LabValue(math.nan, _BELOW_LIMIT)
     if _NOT_DETECTED.fullmatch(cell):
         return LabValue(math.nan, "left out as not detected or determined")
     raise InputError("put a plain number there, leave it empty, or give that text to --missing")

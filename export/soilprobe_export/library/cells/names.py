@@ -60,5 +60,8 @@ def find_column(wanted: str, names: Iterable[str], source: str = "") -> str:
     from difflib import get_close_matches
 
     listed = [by_folded[name] for name in get_close_matches(fold(wanted), by_folded, n=20, cutoff=0)]
-    choice = f"use one of {', '.join(listed)}" if listed else "there are only spectra; add it, or give --lab"
+    only_spectra = not listed or (listed == ["id"] and not source)
+    choice = (
+        "there are only spectra; add it, or give --lab" if only_spectra else f"use one of {', '.join(listed)}"
+    )
     raise InputError(f"{place}there is no column {wanted!r}: {choice}")

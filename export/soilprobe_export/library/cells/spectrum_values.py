@@ -46,33 +46,28 @@ def read_with_numpy(rows: list[str], separator: str | None = None) -> Floats | N
 def read_with_arrow(text: str, separator: str) -> Floats | None:
     """All the cells as one column, which is several times quicker than a column for each wavelength.
 
-    Twice as quick as numpy, and on many threads, but slow to import. None unless all are numbers or holes.
+    Quicker than numpy, and free to run on many threads, but slow to import. None unless all are numbers or holes.
     """
     import pyarrow as pa
     import pyarrow.compute as pc
 
     def split(joined: str) -> pa.Array:
-        """Cells and separators by turns, the separators as nulls, so that no text is copied."""
+        # Built from buffers, since pa.array would import pandas.
         data = joined.encode()
-        marks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
-        offsets = np.empty(2 * len(marks) + 2, np.int32)
-        offsets[0], offsets[1:-1:2], offsets[2:-1:2], offsets[-1] = 0, marks, marks + 1, len(data)
-        every_other = b"\x55" * (len(offsets) // 8 + 1)
-        buffers = [pa.py_buffer(part) for part in (every_other, offsets, data)]
-        return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+        buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
+        return pc.split_pattern(pa.Array.from_buffers(pa.string(), 1, buffers), separator).values
 
     def numbers(cells: pa.Array) -> Floats | None:
         try:
-            # From the buffer, since `to_numpy` would import pandas.
             return np.frombuffer(pc.cast(cells, pa.float64()).buffers()[1] or b"", count=len(cells))
         except pa.ArrowInvalid:
             return None
 
     cells = split(text if separator == "," else text.replace(",", "."))
     # Arrow is slow to give up on a column that is full of faults, so a small part is tried first.
-    if numbers(cells[:10_000]) is not None and (values := numbers(cells)) is not None:
-        return values[::2]
-    cells = pc.ascii_lower(pc.ascii_trim_whitespace(cells.drop_null()))
+    if numbers(cells[:5000]) is not None and (values := numbers(cells)) is not None:
+        return values
+    cells = pc.ascii_lower(pc.ascii_trim_whitespace(cells))
     filled = pc.invert(pc.is_in(cells, split(separator.join(_HOLES))))
     if (known := numbers(cells.filter(filled))) is None:
         return None

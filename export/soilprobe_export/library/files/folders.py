@@ -7,7 +7,7 @@ from pathlib import Path
 from soilprobe_edge.log.schema import LOG_NAME
 from soilprobe_export.library.files import limits
 
-_LITTER = (".", "~$", "__MACOSX")
+LITTER = (".", "~$", "__MACOSX")
 """What operating systems and Excel leave beside users' files."""
 
 
@@ -32,7 +32,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
         yield folder / LOG_NAME  # The rest of a probe's data folder repeats the log, or is no spectra.
         return
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(_LITTER):
+        if path.name.startswith(LITTER):
             continue
         if path.is_file():
             yield path

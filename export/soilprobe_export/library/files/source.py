@@ -3,9 +3,10 @@
 import io
 import json
 import lzma
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -13,10 +14,12 @@ from typing import Any, BinaryIO
 
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.files import limits
+from soilprobe_export.library.files.folders import LITTER
 from soilprobe_export.library.options import ReadOptions, declared_for
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
-_PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+ZIP_MARK = b"PK\x03\x04"
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 _HEAD_BYTES = 8192
 CHUNK_BYTES = 1 << 18
 _ENOUGH_TO_JUDGE = 8 << 20
@@ -70,17 +73,31 @@ class Source:
         size = self.path.stat().st_size
         limit.require(size, self)
         with self.path.open("rb") as file:
-            packer = next((name for mark, name in _PACKERS.items() if file.peek().startswith(mark)), None)
 
             def watch(unpacked: int) -> None:
                 self.share_read = file.tell() / size if unpacked > _ENOUGH_TO_JUDGE else 0.0
                 limit.require(unpacked, self, self.share_read)
 
             try:
-                stream = import_module(packer).open(file) if packer else file
-                yield io.BufferedReader(_Watched(stream, watch))
-            except (EOFError, OSError, zlib.error, lzma.LZMAError, UnicodeError) as error:
+                yield io.BufferedReader(_Watched(_unpacked(file), watch))
+            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, UnicodeError) as error:
                 raise InputError(f"{self} is damaged or cut short ({error}): copy or save it again") from None
+
+
+def _unpacked(file: io.BufferedReader) -> Any:
+    """A zip archive of several files, as a workbook is, stays as it is."""
+    for mark, packer in _PACKERS.items():
+        if file.peek().startswith(mark):
+            return import_module(packer).open(file)
+    if file.peek().startswith(ZIP_MARK):
+        # zipfile raises RuntimeError for a password, or a method that it lacks.
+        with suppress(zipfile.BadZipFile, RuntimeError):
+            archive = zipfile.ZipFile(file)
+            names = [name for name in archive.namelist() if not name.startswith(LITTER) and name[-1:] != "/"]
+            if len(names) == 1:
+                return archive.open(names[0])
+        file.seek(0)
+    return file
 
 
 class _Watched(io.RawIOBase):

@@ -17,12 +17,14 @@ from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.spectra.ratio import ratio
 
 _VERSION = re.compile(rb"ASD|asd|as[2-8]")
-_HEADER = struct.Struct("<186x B 4x f f B 4x H 238x f f 32x")
-"""Data type, first wavelength, step, number format, channels and the two splices."""
+_HEADER = struct.Struct("<186x B 4x f f B 4x H 216x B 21x f f 32x")
+"""Data type, first wavelength, step, number format, channels, alarms and the two splices."""
 _REFERENCE_HEADER = struct.Struct("<H 16x H")
 """Whether a reference was taken, and the length of its description."""
 _NUMBER_FORMATS = {0: "<f4", 2: "<f8"}
 _RAW, _REFLECTANCE = 0, 1
+_SATURATED = 0b111
+"""Among the alarms, a bit for each detector."""
 
 
 def recognises(source: Source) -> bool:
@@ -33,12 +35,14 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Measured:
     data = source.read(limits.INSTRUMENT_BYTES)
     try:
-        kind, first_nm, step_nm, number_format, channels, *splices = _HEADER.unpack_from(data)
+        kind, first_nm, step_nm, number_format, channels, alarms, *splices = _HEADER.unpack_from(data)
         numbers = np.dtype(_NUMBER_FORMATS[number_format])
         values, white = _spectrum_and_white(data, numbers, channels)
     except (struct.error, ValueError, KeyError):
         raise InputError(f"{source} is an ASD file that is damaged or cut short: copy it again") from None
 
+    if alarms & _SATURATED:
+        raise InputError(f"{source} is marked as saturated: leave it out, or optimise and scan again")
     if white is not None:
         values, quantity = ratio(values, white), "reflectance"
     elif kind == _REFLECTANCE and data.startswith(b"ASD"):

@@ -13,7 +13,7 @@ from soilprobe_export.library.cells.numbers import to_number
 from soilprobe_export.library.library import Library
 
 _INSTRUMENT_SUFFIX = re.compile(r"\.(asd|sed|txt)$")
-"""A lab sheet may list the names of the files."""
+"""The lab sheet or the table of spectra may list the names of the files."""
 _INTERVAL = re.compile(r"(-?[\d.,]+)(?: *(?:-|\u2013|to) *(-?[\d.,]+))?(?: *cm)?", re.IGNORECASE)
 
 
@@ -45,11 +45,18 @@ def match_by_id(scans: Library, lab: Library, column: str) -> Matching:
     spellings: dict[str, set[str]] = defaultdict(set)
     for row, name in enumerate(lab.text(column)):
         lab_rows[name].append(row)
-        for form in (fold(name), _INSTRUMENT_SUFFIX.sub("", fold(name))):
+        for form in (fold(name), _without_suffix(name)):
             spellings[form].add(name)
     alike = {folded: min(names) for folded, names in spellings.items() if len(names) == 1}
-    samples = [name if name in lab_rows else alike.get(fold(name)) for name in scans.ids]
+    samples = [
+        name if name in lab_rows else alike.get(fold(name)) or alike.get(_without_suffix(name))
+        for name in scans.ids
+    ]
     return Matching(lab_rows, samples, scans.ids)
+
+
+def _without_suffix(name: str) -> str:
+    return _INSTRUMENT_SUFFIX.sub("", fold(name))
 
 
 def match_by_depth(
@@ -86,8 +93,6 @@ def match_by_depth(
 
 
 def _layers(table: Library, columns: Sequence[str]) -> list[_Layer | None]:
-    if len(columns) not in (2, 3):
-        raise InputError(f"give --core-depths as CORE,TOP,BOTTOM or CORE,DEPTH, not {','.join(columns)}")
     origins = table.origins_of(columns[1])
     if len(columns) == 3:
         depths = list(zip(table.values(columns[1]).tolist(), table.values(columns[2]).tolist(), strict=True))

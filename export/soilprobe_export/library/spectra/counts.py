@@ -10,6 +10,7 @@ from soilprobe_edge.errors import InputError
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.spectra.quantities import require_plausible
 from soilprobe_export.library.spectra.ratio import ratio
+from soilprobe_export.library.spectra.saturation import require_unsaturated
 
 _SAME_PIXEL_NM = 0.011
 """Programs round wavelengths to two or three decimals."""
@@ -29,6 +30,8 @@ class References:
             )
         for reference in (*self.darks, *self.whites):
             _require_same_pixels(reference, sample)
+        for scan in (*self.whites, sample):
+            require_unsaturated(scan)
         white = np.vstack([self._signal(white) * _exposure_ratio(sample, white) for white in self.whites])
         return ratio(self._signal(sample), white.mean(axis=0)) * self._panel_at(sample.wavelengths)
 

@@ -25,7 +25,6 @@ _PLAUSIBLE = {
     "ln-absorbance": _Plausible((-0.4, 9.2)),
 }
 QUANTITIES = tuple(_PLAUSIBLE)
-COUNTS = "counts"
 
 
 def convert_to_reflectance(values: Floats, quantity: str) -> None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.names import fold
-from soilprobe_export.library.files.source import Source, UnrecognisedError
+from soilprobe_export.library.files.source import ZIP_MARK, Source, UnrecognisedError
 from soilprobe_export.library.options import declared_for
 from soilprobe_export.library.tables import delimited
 from soilprobe_export.library.tables.sheet import Sheet
@@ -15,7 +15,7 @@ from soilprobe_export.library.wording import some
 Found = TypeVar("Found")
 
 _BINARY_FORMATS = {
-    "workbook": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+    "workbook": (ZIP_MARK, b"\xd0\xcf\x11\xe0"),
     "parquet": (b"PAR1",),
     "r_data": (b"RDX", b"RDA2\n", b"RDA3\n", b"X\n\0", b"A\n2\n", b"A\n3\n"),
 }

@@ -80,14 +80,12 @@ class Sheet(ABC):
         """How this sheet writes values, from what is declared and from these cells of it."""
         options = self.source.options
         declared = declared_for(self.source.path, options.decimal_of) or options.decimal
-        if declared not in (None, "point", "comma"):
-            raise InputError(f"--decimal must be point or comma, not {declared!r}")
         if declared:
             decimal, thousands = (".", ",") if declared == "point" else (",", ".")
         else:
             decimal, thousands = {"": ".", ".": ".", ",": ",", ".,": ""}[decimal_marks_in(cells)], ""
         missing = frozenset(tidy(text).casefold() for text in options.missing)
-        return Notation(decimal, thousands, missing, options.below_limit == "half")
+        return Notation(decimal, thousands, missing, options.below_limit)
 
     def misfit(self, row_number: int, cells: int, expected: int) -> InputError:
         cause = (

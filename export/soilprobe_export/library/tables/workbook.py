@@ -9,7 +9,7 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import Source, UnrecognisedError, failing_as
+from soilprobe_export.library.files.source import ZIP_MARK, Source, UnrecognisedError, failing_as
 from soilprobe_export.library.tables.sheet import Sheet
 from soilprobe_export.library.tables.stored import StoredSheet
 
@@ -19,7 +19,7 @@ _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 def sheets(source: Source) -> list[Sheet]:
     with failing_as(source, "a workbook"):
         limits.WORKBOOK_BYTES.require(source.path.stat().st_size, source)
-        if source.head.startswith(b"PK"):
+        if source.head.startswith(ZIP_MARK):
             _require_workbook_within_limits(source)
         with source.path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -51,7 +51,7 @@ def _require_workbook_within_limits(source: Source) -> None:
     with zipfile.ZipFile(source.path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise UnrecognisedError(
-                f"{source} is a zip archive, but no xlsx: save it as xlsx, or unpack it and give the folder"
+                f"{source} is a zip archive, but no xlsx or single table: unpack it and give the folder"
             )
         limits.WORKBOOK_BYTES.require(sum(member.file_size for member in archive.infolist()), source)
         # One stray cell far from the table costs as much memory as if all between were filled.
