@@ -78,6 +78,8 @@ def results(
             save(export, write, output)
         else:
             write(export, sys.stdout.buffer)
+    if export.practice_left_out:
+        click.echo(f"Emulated cores left out: {export.practice_left_out:,}. --core shows one.", err=True)
 
 
 def _format_of(output: Path | None) -> str:

@@ -1,12 +1,12 @@
 """The results that were asked for, as the log stood at one moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import Depth
+from soilprobe_edge.log.records import Depth, ModelSummary
 from soilprobe_edge.results.depth_table import depth_table, targets_of
 from soilprobe_edge.results.means import Means
 from soilprobe_edge.results.profiles import Profile, Selection
@@ -20,8 +20,14 @@ class Export:
     ) -> None:
         self.selection = selection
         self._log = log
-        self._chosen = selection.choose(log)
+        admitted = selection.choose(log)
+        real = [begun for begun in admitted if not begun.core.emulated]
+        # Practice must not be mapped or averaged with measurements, unless it is asked for by name.
+        self._chosen = real if real and not (selection.cores or selection.core_id) else admitted
+        self.practice_left_out = len(admitted) - len(self._chosen)
         self._targets = targets_of(log.models.values())
+        if _in_two_units(log.models.values()):  # Seldom, and only then are the cores read for it.
+            self._require_one_unit_each()
         self.means = Means(means) if means else None
         self.stocks = StockSurvey(stocks, self._targets, log, self._chosen) if stocks else None
 
@@ -46,6 +52,23 @@ class Export:
                 "this format holds one table: ask for means or stocks, or use xlsx, gpkg or html"
             )
         return self.tables[-1]
+
+    def _require_one_unit_each(self) -> None:
+        shown = (model for profile in self.profiles() for model in profile.models.values())
+        if clash := _in_two_units(shown):
+            raise InputError(
+                f"{clash}, which cannot share a column: run `soilprobe rescore`, or choose the cores of one model"
+            )
+
+
+def _in_two_units(models: Iterable[ModelSummary]) -> str | None:
+    """Describes the first such target."""
+    first: dict[str, str] = {}
+    for model in models:
+        for target, unit in model.units.items():
+            if unit and first.setdefault(target, unit) != unit:
+                return f"{target} is in both {first[target]} and {unit}"
+    return None
 
 
 @contextmanager

@@ -23,7 +23,7 @@ FORMULA, NOTE = "=1+1", "{=A1}<script>é"
 def data(tmp_path):
     add_core(tmp_path, "007", {(0, 10): 3, (10, 30): 1.5}, field="north", at=(52.5, -1.25), flags=["moist"])
     add_core(tmp_path, FORMULA, {(0, 30): 2}, field="south", at=(-33.9, 151.2), day="2026-05-03", note=NOTE)
-    add_core(tmp_path, "lost", {(0, 30): None}, field="south", day="2026-05-05", emulated=True)
+    add_core(tmp_path, "lost", {(0, 30): None}, field="south", day="2026-05-05")
     return tmp_path
 
 
@@ -57,7 +57,7 @@ def test_gdal_reads_the_positions_and_fields(data, name, monkeypatch):
         "units (String) = carbon=%",
     }
     assert formula >= {"POINT (151.2 -33.9)", f"core (String) = {FORMULA}", f"core_notes (String) = {NOTE}"}
-    assert lost >= {"carbon (Real) = (null)", "status (String) = rejected", "emulated (String) = yes"}
+    assert lost >= {"carbon (Real) = (null)", "status (String) = rejected", "emulated (String) = no"}
     assert not any("POINT" in line for line in lost)
 
 
@@ -106,6 +106,21 @@ def test_filters(data, options, cores):
     assert {name for (name,) in table(data, options, "core")} == cores
 
 
+def test_practice_is_left_out_beside_real_cores_unless_it_is_named(data):
+    add_core(data, "practice", {(0, 30): 9}, day="2026-06-01", emulated=True)
+    everything = run("results", "--data", data)
+    assert "practice" not in everything.stdout
+    assert "Emulated cores left out: 1." in everything.stderr
+    assert table(data, "--core practice --core lost", "emulated") == [("no",), ("yes",)]
+    assert table(data, "--date 2026-06-01", "core") == [("practice",)]
+
+
+def test_one_column_never_holds_two_units(data):
+    add_core(data, "later", {(0, 30): 20}, units={"carbon": "g/kg"})
+    assert "carbon is in both % and g/kg" in refusal("results", "--data", data)
+    assert table(data, "--core later", "carbon", "units") == [("20", "carbon=g/kg")]
+
+
 def test_a_core_begun_before_the_gps_was_heard_is_dated_by_its_scans(data):
     sql(
         data,
@@ -126,7 +141,9 @@ def test_one_misspelt_name_among_several_is_refused(data):
 
 def test_the_report_is_whole_and_honest(data):
     add_core(data, "weak", {(0, 30): 4.25}, flags=["weak_model:carbon"])
-    page = written(data, "report.html", SUMMARIES).read_text()
+    add_core(data, "practice", {(0, 30): None}, emulated=True)
+    cores = " ".join(f"--core {name}" for name in ("007", FORMULA, "weak", "practice"))
+    page = written(data, "report.html", f"{SUMMARIES} {cores}").read_text()
     words = " ".join(re.sub("<[^>]*>", " ", page).split())
     assert not re.search(r"<script|src=|href=", page)
     assert "{=A1}&lt;script&gt;é" in page

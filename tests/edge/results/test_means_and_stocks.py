@@ -74,7 +74,8 @@ def test_a_core_too_short_for_the_reference_mass_gives_nothing(compacted):
 def test_a_practice_core_never_sets_the_mass_for_real_ones(compacted):
     add_core(compacted, "practice", {(0, 30): 2}, emulated=True)
     (compacted / "density.csv").write_text(SHEET + ",0,30,0.5\n")
-    assert table(compacted, f"{STOCKS} density.csv", "esm_stock_t_ha") == [("72",), ("72",), ("30",)]
+    options = f"{STOCKS} density.csv --core pressed --core practice"
+    assert table(compacted, options, "esm_stock_t_ha") == [("72",), ("30",)]
 
 
 def test_two_surveys_of_a_field_are_put_on_the_same_mass(data):
