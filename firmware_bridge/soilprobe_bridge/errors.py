@@ -20,6 +20,10 @@ class ProtocolError(UnitFault):
     """One transfer went wrong, and the next may not."""
 
 
+class MissingError(InstrumentError):
+    """There is no such unit to open."""
+
+
 class BusyError(InstrumentError):
     """Another process holds a unit."""
 

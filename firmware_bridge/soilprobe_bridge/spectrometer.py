@@ -78,6 +78,17 @@ class Reading:
     def mean(self) -> NDArray[np.float64]:
         return self.sums / self.frames
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reading) and self._content == other._content
+
+    def __hash__(self) -> int:
+        return hash(self._content)
+
+    @property
+    def _content(self) -> tuple[object, ...]:
+        counts = self.sums.tobytes(), self.saturated.tobytes()
+        return *counts, self.frames, self.integration_us, self.cooling_flags
+
 
 def join_wavelengths(ranges: Iterable[NDArray[np.float64]]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """One ascending axis, and which pixels it keeps. Where two ranges overlap, the later one is kept."""

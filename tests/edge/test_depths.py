@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.scanning.depths import find_depth, parse_depths
+from soilprobe_edge.scanning.depths import even_step, find_depth, horizons_text, parse_depths
 
 
 def test_depths_end_at_the_bottom():
@@ -13,8 +13,9 @@ def test_depths_end_at_the_bottom():
     assert list(parse_depths("0:0.3:0.1")) == [(0, 0.1), (0.1, 0.2), (0.2, 0.3)]
 
 
-@given(st.integers(0, 999), st.integers(1, 999), st.integers(1, 2000))
-def test_depths_tile_the_core(top_mm, length_mm, step_mm):
+@given(st.integers(0, 999), st.lists(st.integers(1, 999), min_size=2, max_size=2).map(sorted))
+def test_depths_tile_the_core(top_mm, sizes_mm):
+    step_mm, length_mm = sizes_mm
     depths = list(parse_depths(f"{top_mm / 10}:{(top_mm + length_mm) / 10}:{step_mm / 10}"))
     assert len(depths) == -(-length_mm // step_mm)
     assert (depths[0].top_cm, depths[-1].bottom_cm) == (top_mm / 10, (top_mm + length_mm) / 10)
@@ -36,6 +37,8 @@ def test_horizons_have_any_thickness_and_may_leave_gaps():
         "10:0:5",
         "-5:10:5",
         "0:10:0",
+        "0:10:100",
+        "0:10-20",
         "0:inf:1",
         "nan:1:1",
         "0:1e308:0.1",
@@ -47,6 +50,15 @@ def test_horizons_have_any_thickness_and_may_leave_gaps():
 def test_senseless_depths_are_refused(text):
     with pytest.raises(InputError):
         parse_depths(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "step"),
+    [("5:30:10", 10), ("0.1:0.7:0.2", 0.2), ("0-5,5-15", None), ("0-5,10-15", None), ("A=0-5", None)],
+)
+def test_a_plan_can_be_given_again(text, step):
+    plan = parse_depths(text)
+    assert (even_step(plan), parse_depths(horizons_text(plan))) == (step, plan)
 
 
 def test_an_overlap_and_an_ambiguous_name_are_named():

@@ -10,6 +10,7 @@ from soilprobe_bridge.hardware import GpsSettings, Shutter
 from soilprobe_edge.doctor import computer
 from soilprobe_edge.doctor.examination import examine
 from soilprobe_edge.doctor.findings import Verdict
+from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.store.models import ModelStore
 from tests.edge.probes import rig_of
 from tests.support import invoke, refusal, run
@@ -100,3 +101,13 @@ def test_a_model_beyond_the_units_range_fails(tmp_path, synthetic_bundle):
     bench = rig_of().bench
     narrow = replace(bench.nir.calibration, wavelength_coefficients=(1060, 3))
     assert "the model needs" in computer.check_model(tmp_path, [bench.visible.calibration, narrow]).text
+
+
+@pytest.mark.parametrize(("instrument", "verdict"), [("probe", Verdict.OK), ("library", Verdict.WARNING)])
+def test_a_model_must_have_been_fitted_for_the_probe(
+    tmp_path, synthetic_bundle, monkeypatch, instrument, verdict
+):
+    model = Model.open(synthetic_bundle)
+    model.manifest = replace(model.manifest, synthetic=False, instrument=instrument)
+    monkeypatch.setattr(ModelStore, "active", lambda store: model)
+    assert computer.check_model(tmp_path, []).verdict is verdict

@@ -1,10 +1,43 @@
 """The field pages' examples are run as they are written."""
 
+import shlex
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import pytest
+
+from soilprobe_edge.cli import serving
 from soilprobe_edge.scanning.checks import CAUTIONS, REMEDIES
 from tests.support import run
 from tests.test_docs import ROOT, examples
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("field-guide", "north-01"),
+        ("field-page", "http://10.42.0.1:8080/pair"),
+        ("hardware", "serial EMULATED"),
+    ],
+)
+def test_the_commands_run_on_emulated_instruments(tmp_path, monkeypatch, synthetic_bundle, page, expected):
+    def ctrl_c(seconds):
+        raise KeyboardInterrupt
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOILPROBE_DATA", str(tmp_path / "data"))
+    monkeypatch.setattr(serving, "time", SimpleNamespace(sleep=ctrl_c))
+    monkeypatch.setattr(serving, "share_one_heap", lambda: None)
+    monkeypatch.setattr(serving.signal, "signal", lambda *arguments: None)
+    shutil.copy(synthetic_bundle, "farm.soilmodel")
+    without_hardware = {"doctor": ["--emulate"], "scan": ["--emulate", "--yes"], "serve": ["--port", "0"]}
+    said = ""
+    for line in examples(f"docs/{page}.md", "sh").splitlines():
+        if line.startswith("soilprobe "):
+            words = shlex.split(line, comments=True)[1:]
+            said += run(*words, *([] if "--pair" in words else without_hardware.get(words[0], []))).stdout
+    assert expected in said
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch, capsys):

@@ -1,8 +1,11 @@
 import pytest
 
 from benchmarks.crashes import SAMPLE
+from soilprobe_edge.log.reader import read_log
+from soilprobe_edge.scanning.prediction import logged_spectrum
+from soilprobe_edge.scanning.reflectance import Reflectometer
 from soilprobe_edge.store.models import ModelStore
-from tests.edge.probes import results, scan_core, sql
+from tests.edge.probes import next_result, results, scan_core, scanning, sql
 from tests.support import csv_rows, invoke, refusal, run
 
 
@@ -30,6 +33,26 @@ def test_new_predictions_stand_and_the_old_are_kept(data, synthetic_bundle):
     ]
 
 
+def test_doubts_about_a_scan_stay_with_its_new_values(data, synthetic_bundle):
+    sql(data, "UPDATE white_checks SET passed = 0")
+    changes = csv_rows(run("rescore", synthetic_bundle, "--data", data).stdout)
+    assert {row["flags"].split(";")[0] for row in changes} == {"white_drifted"}
+
+
+def test_scans_in_a_row_are_each_read_against_their_own_white(tmp_path):
+    with scanning(tmp_path) as probe:
+        scans = []
+        for lamp in (1, 0.99, 0.98):  # The exposures stay the same, and only the counts differ.
+            probe.rig.bench.lamp = lamp
+            probe.routine.new_white()
+            scans.append(next_result(probe.routine).result.scan_id)
+    with read_log(tmp_path) as log:
+        for scan_id in scans:
+            references, spots = log.raw_scan(scan_id)
+            assert references == log.raw_scan(scan_id)[0]
+            assert (logged_spectrum(log, scan_id)[1] == Reflectometer(references).reflectance(spots)).all()
+
+
 def test_a_depth_with_spoilt_counts_is_named_and_the_rest_are_done(data, synthetic_bundle):
     sql(data, f"UPDATE readings SET sums = x'00' WHERE entry = '{results(data)[1]['scan_id']}'")
     result = invoke("rescore", synthetic_bundle, "--data", data)
@@ -42,4 +65,4 @@ def test_it_needs_scans_and_a_model(tmp_path):
     assert "nothing has been scanned" in refusal("rescore", SAMPLE, "--data", tmp_path)
     scan_core(tmp_path, "A", "0-5")
     assert "no model is installed" in refusal("rescore", "--data", tmp_path)
-    assert "no such core" in refusal("rescore", SAMPLE, "--core", "Z", "--data", tmp_path)
+    assert "no core with name Z" in refusal("rescore", SAMPLE, "--core", "Z", "--data", tmp_path)

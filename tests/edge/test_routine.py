@@ -1,7 +1,6 @@
 """The routine, driven step by step as a page or a button would drive it."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.probe_file.curves import Curve
 from soilprobe_edge.probe_file.settings import Standard
 from soilprobe_edge.scanning.depths import parse_depths
-from soilprobe_edge.scanning.steps import Kind, Outcome
+from soilprobe_edge.scanning.steps import Kind
 from soilprobe_edge.scanning.unattended import run_unattended
 from soilprobe_edge.store.models import ModelStore
 from tests.bridge.units import eventually, spy
@@ -53,15 +52,21 @@ def test_a_core_and_the_next_share_their_references(tmp_path):
     assert sql(tmp_path, "SELECT count(*) FROM reference_sets") == [(1,)]
 
 
-def test_presses_for_one_step_from_many_threads_act_once(tmp_path):
-    with scanning(tmp_path) as probe, ThreadPoolExecutor(4) as phones:
+@pytest.mark.parametrize(("then", "flags"), [("advance", "white_drifted"), ("stop", "")])
+def test_stopping_asks_for_the_closing_white_once(tmp_path, then, flags):
+    with scanning(tmp_path) as probe:
         routine = probe.routine
+        next_result(routine)
+        routine.advance()
+        probe.rig.bench.lamp = 0.95
+        routine.stop()
+        assert routine.step.kind is Kind.CLOSING_WHITE
+        getattr(routine, then)()
+        assert routine.step.kind is Kind.DONE
+        routine.open_core("A")
         advance_to(routine, Kind.SOIL)
-        for _ in range(3):
-            list(phones.map(routine.advance, [routine.step.number] * 4))
         assert (routine.step.depth, routine.step.spot) == ((10, 20), 0)
-        assert routine.skip(routine.step.number - 1) == Outcome()
-    assert results(tmp_path, "status") == [("accepted",)]
+    assert results(tmp_path, "flags") == [(flags,)]
 
 
 def test_a_switched_lamp_warms_up_unless_that_is_skipped(tmp_path):

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from soilprobe_edge.cli import scan_dialogue
+from soilprobe_edge.cli import scan_dialogue, scan_run
+from soilprobe_edge.cli.profile import describe_result, format_profile
 from soilprobe_edge.errors import CoverageError
+from soilprobe_edge.log.records import Depth, DepthResult, Estimate, Status
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.probe_file.reading import find_settings
 from soilprobe_edge.store.models import ModelStore
 from soilprobe_edge.tables import format_cell
-from tests.edge.probes import results, rig_of
+from tests.edge.probes import results, rig_of, sql
 from tests.support import invoke, refusal, run
 
 MAIN = "from soilprobe_edge.cli.main import main; main()"
@@ -40,11 +42,11 @@ def on_hardware(tmp_path, monkeypatch):
                 rig.bench.place([500], [next(reflectances)])
                 press(rig)
 
-        monkeypatch.setattr(scan_dialogue, "Wiring", lambda: replace(rig.wiring, emulated=False))
-        monkeypatch.setattr(scan_dialogue, "_tell", tell)
+        monkeypatch.setattr(scan_run, "Wiring", lambda: replace(rig.wiring, emulated=False))
+        monkeypatch.setattr(scan_dialogue, "tell", tell)
         return invoke("scan", "--core", "A", "--depths", "0:10:10", "--data", tmp_path, *options, input=keys)
 
-    original = scan_dialogue._tell
+    original = scan_dialogue.tell
     return scan
 
 
@@ -99,7 +101,7 @@ def test_each_step_waits_for_a_key_and_a_stopped_core_is_resumed_by_its_name(tmp
     assert "10-20 cm, spot 2 of 3" in outcome.stderr
     assert "1 of 3 depths are logged" in outcome.stderr
     resume = ("scan", "--emulate", "--yes", "--data", tmp_path, "--core")
-    assert "Going on with core A: 2 depths" in run(*resume, "A").stderr
+    assert "Going on with core A: 2 of its depths" in run(*resume, "A").stderr
     before = results(tmp_path, "scan_id")
     run(*resume, "A", "--redo", "10")
     assert [old == new for old, new in zip(before, results(tmp_path, "scan_id"), strict=True)] == [
@@ -107,17 +109,53 @@ def test_each_step_waits_for_a_key_and_a_stopped_core_is_resumed_by_its_name(tmp
         False,
         True,
     ]
-    assert "no such core B" in refusal(*resume, "B")
+    assert "no such core B to go on with: begin it" in refusal(*resume, "B")
+    assert "did you mean A?" in refusal(*resume, "a")
+    assert "Core A is finished" in run(*resume, "A ").stderr
 
 
-def test_other_depths_or_new_begin_another_core(tmp_path):
-    for options in (
-        by_keys(tmp_path),
-        by_keys(tmp_path, depths="0:20:10"),
-        (*by_keys(tmp_path, depths="0:20:10"), "--new"),
-    ):
-        assert "Going on" not in run(*options, input="\n\ns\nq\n").stderr
-    assert results(tmp_path, "top_cm") == [("0",)] * 3
+@pytest.mark.parametrize(
+    ("slip", "difference"),
+    [(("--depths", "0:20:10"), "with other depths, 3 over 0-30 cm"), (("--field", "east"), "with no field")],
+)
+def test_a_slip_in_the_depths_or_the_field_does_not_bury_an_unfinished_core(tmp_path, slip, difference):
+    run(*by_keys(tmp_path), input="\n\ns\nq\n")
+    assert f"core A was begun {difference}" in refusal(*emulated(tmp_path), *slip)
+    assert sql(tmp_path, "SELECT count(*) FROM cores") == [(1,)]
+    assert "Both will be kept" in run(*emulated(tmp_path), *slip, "--new").stderr
+
+
+def test_depths_can_be_corrected_until_one_is_scanned(tmp_path):
+    run(*by_keys(tmp_path, depths="0:90:10"), input="q\n")
+    assert "Beginning core A. Depths: 3 over 0-30 cm" in run(*emulated(tmp_path)).stderr
+
+
+def test_quitting_checks_the_white_and_needs_no_more_keys(tmp_path):
+    for core, last_keys, checks in (("A", "q\n", 0), ("B", "q\n\n", 1)):
+        assert "once more" in run(*by_keys(tmp_path, core), input="\n" * (2 + 3) + last_keys).stderr
+        assert sql(tmp_path, "SELECT count(*) FROM white_checks") == [(checks,)]
+
+
+def test_a_flag_is_explained_while_the_soil_is_at_hand(tmp_path, synthetic_bundle, on_hardware):
+    ModelStore(tmp_path).install(synthetic_bundle)
+    outcome = on_hardware([1, 0, 0.3, 0.3, 0.3, 1])
+    said = outcome.stderr
+    assert said.index("0-10 cm saved") < said.index("bag this one for the lab") < said.index("once more")
+    assert "out_of_domain: Unlike the calibration" in outcome.stdout
+
+
+def test_a_weak_target_shows_its_range_and_no_value(synthetic_bundle):
+    estimates = {"carbon_pct": Estimate(1.5, 1.0, 2.0), "clay_pct": Estimate(33.3, 10.0, 50.0)}
+    result = DepthResult("id", Depth(0, 10), Status.ACCEPTED, estimates, ("weak_model:clay_pct",))
+    for shown in (describe_result(result), format_profile([result], Model.open(synthetic_bundle))):
+        assert [text in shown for text in ("1.50", "10.0 to 50.0", "33.3")] == [True, True, False]
+
+
+def test_with_no_spectrometer_it_suggests_emulating(tmp_path, monkeypatch):
+    rig = rig_of()
+    rig.nir.cable.unplug()
+    monkeypatch.setattr(scan_run, "Wiring", lambda: rig.wiring)
+    assert "add --emulate" in refusal("scan", "--core", "A", "--depths", "0-5", "--data", tmp_path)
 
 
 def test_typed_commands_and_mistakes(tmp_path):
@@ -156,16 +194,17 @@ def test_typed_commands_and_mistakes(tmp_path):
     ]
 
 
-def test_keys_pressed_early_at_a_terminal_are_dropped(tmp_path):
+def test_keys_pressed_early_at_a_terminal_are_dropped_and_ctrl_d_quits(tmp_path):
     keyboard, terminal = os.openpty()
     os.write(keyboard, b"\n" * 20)
     command = [sys.executable, "-c", MAIN, *by_keys(tmp_path)]
     with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "white panel" in line)
-        os.write(keyboard, b"q\n")
+        os.write(keyboard, b"\x04")
         assert "Block all light" not in process.stderr.read()
     os.close(keyboard)
     os.close(terminal)
+    assert process.returncode == 0
 
 
 def test_the_button_alone_scans_a_core(tmp_path, on_hardware):
@@ -217,13 +256,24 @@ def test_an_unusable_model_fails_the_command_but_loses_no_spectrum(
         monkeypatch.setattr(Model, "require_coverage", refuse)
     outcome = invoke(*emulated(tmp_path))
     assert outcome.exit_code == 1
-    assert fault in outcome.stderr.splitlines()[-1]
+    assert ("install it again" if fault == "damaged" else fault) in outcome.stderr.splitlines()[-1]
     assert [(row["status"], row["model"]) for row in results(tmp_path)] == [("accepted", "")] * 3
 
 
-def test_help_loads_nothing_heavy():
-    code = (
-        "import sys; sys.modules.update(numpy=None, serial=None, usb=None, sqlite3=None)\n"
-        "from soilprobe_edge.cli import doctor, models, results, scan"
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("--help", "rescore"),
+        ("scan --core A --depths 0:100", "cannot read the depths"),
+        ("doctor --probe nowhere.toml", "does not exist"),
+        ("doctor --dump /", "is a folder"),
+        ("serve --pair", "give --address"),
+        ("rescore nowhere.soilmodel", "does not exist"),
+    ],
+)
+def test_help_and_mistakes_load_nothing_heavy(words, answer):
+    blocked = "import sys; sys.modules.update(numpy=None, serial=None, usb=None, sqlite3=None, flask=None); "
+    ran = subprocess.run(
+        [sys.executable, "-c", blocked + MAIN, *words.split()], capture_output=True, text=True
     )
-    subprocess.run([sys.executable, "-c", code], check=True)
+    assert answer in ran.stdout + ran.stderr

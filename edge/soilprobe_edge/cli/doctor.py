@@ -6,6 +6,7 @@ import click
 
 from soilprobe_edge.cli.data_option import data_option
 from soilprobe_edge.cli.probe_option import probe_option
+from soilprobe_edge.errors import InputError
 
 _FILE = click.Path(path_type=Path)
 
@@ -16,7 +17,12 @@ _FILE = click.Path(path_type=Path)
     "--describe", type=_FILE, metavar="FILE", help="Only write a commented probe file for this probe."
 )
 @click.option("--dump", type=_FILE, metavar="FILE", help="Only save descriptors, EEPROMs and raw traffic.")
-@click.option("--replay", type=_FILE, metavar="FILE", help="Only play a dump back to the drivers.")
+@click.option(
+    "--replay",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Only play a dump back to the drivers.",
+)
 @probe_option
 @data_option
 def doctor(
@@ -30,6 +36,8 @@ def doctor(
     """Check the probe, and say how to fix it. Rest the window on the white panel first."""
     if sum(path is not None for path in (describe, dump, replay)) > 1:
         raise click.UsageError("--describe, --dump and --replay are separate jobs: give one.")
+    if output := describe or dump:
+        _require_new(output)
     from soilprobe_edge.cli import doctor_reports as reports
 
     if replay:
@@ -42,3 +50,11 @@ def doctor(
         reports.dump(dump, settings, wiring)
     else:
         reports.check(data, settings, wiring)
+
+
+def _require_new(path: Path) -> None:
+    from soilprobe_edge.files import require_writable
+
+    require_writable(path)
+    if path.is_file():
+        raise InputError(f"{path} exists, and is left as it is: give a new name")

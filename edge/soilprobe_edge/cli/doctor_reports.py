@@ -14,8 +14,8 @@ from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_bridge.errors import BusyError, InstrumentError
 from soilprobe_edge.doctor.examination import examine, identify
 from soilprobe_edge.doctor.findings import Verdict
-from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.files import require_writable, text_output
+from soilprobe_edge.errors import SoilprobeError
+from soilprobe_edge.files import text_output
 from soilprobe_edge.probe_file.reading import find_settings
 from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.probe_file.writing import probe_file_text
@@ -39,13 +39,13 @@ def check(data: Path, settings: ProbeSettings, wiring: Wiring) -> None:
         if finding.verdict is Verdict.FAILED:
             failed.append(finding.subject)
     if failed:
+        hint = " (to practise with no hardware, add --emulate)" * ({"visible", "NIR"} <= set(failed))
         raise SoilprobeError(
-            f"the probe is not ready ({', '.join(failed)}): make the fixes above, and check again"
+            f"the probe is not ready ({', '.join(failed)}): make the fixes above, and check again{hint}"
         )
 
 
 def describe(path: Path, settings: ProbeSettings, wiring: Wiring) -> None:
-    _require_new(path)
     try:
         known = identify(settings, wiring)
     except BusyError:
@@ -60,7 +60,6 @@ def describe(path: Path, settings: ProbeSettings, wiring: Wiring) -> None:
 
 
 def dump(path: Path, settings: ProbeSettings, wiring: Wiring) -> None:
-    _require_new(path)
     recorded = record_dump(settings, wiring)
     with text_output(path) as stream:
         json.dump(recorded, stream, indent=1)
@@ -73,12 +72,6 @@ def replay(path: Path) -> None:
     for section, findings in replay_dump(path.read_bytes()).items():
         _show(section, findings)
     click.echo("The drivers ask and conclude what they did when the dump was made.", err=True)
-
-
-def _require_new(path: Path) -> None:
-    require_writable(path)
-    if path.is_file():
-        raise InputError(f"{path} exists, and is left as it is: give a new name")
 
 
 def _show(section: str, findings: Mapping[str, Any]) -> None:

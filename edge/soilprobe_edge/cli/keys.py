@@ -13,6 +13,10 @@ _POLL_S = 0.05
 _AS_TYPED = {Press.SHORT: "", Press.LONG: "skip"}
 
 
+class NoKeysError(InputError):
+    """Piped input has ended."""
+
+
 class Keys:
     def __init__(self, controls: Controls | None) -> None:
         self.has_button = controls is not None and controls.has_button
@@ -49,6 +53,8 @@ class Keys:
             return None
 
     def _read_line(self) -> str:
-        if not (line := sys.stdin.readline()):
-            raise InputError("no key can be read: scan from a terminal, or use --emulate --yes")
-        return line.strip()
+        if line := sys.stdin.readline():
+            return line.strip()
+        if self._at_terminal:
+            return "quit"  # Ctrl-D
+        raise NoKeysError("no key can be read: scan from a terminal, or use --emulate --yes")

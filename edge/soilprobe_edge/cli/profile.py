@@ -1,17 +1,21 @@
 """Models, results and a core's profile, in words for the terminal."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from soilprobe_edge.log.records import DepthResult, Estimate, Status
-from soilprobe_edge.scanning.checks import CAUTIONS
+from soilprobe_edge.log.records import DepthResult, Status
+from soilprobe_edge.results.report.wording import is_weak, span, warnings
 from soilprobe_edge.tables import Cell, format_cell, format_table
 
 if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model
 
+Column = list[Cell]
+
 _HASH_DIGITS = 12
 _BAR_WIDTH = 10
+_TARGETS_A_TABLE = 2  # More would not fit a terminal's width.
 
 
 def describe_model(model: "Model") -> str:
@@ -22,33 +26,48 @@ def describe_model(model: "Model") -> str:
 def describe_result(result: DepthResult) -> str:
     if result.status is not Status.ACCEPTED:
         return f"{result.label} {result.status}"
-    values = (f"{format_cell(name)} {format_cell(value)}" for name, (value, _, _) in result.estimates.items())
-    return "  ".join([f"{result.label} saved", *values])
+    numbers = (
+        f"{format_cell(name)} {span(estimate)} (range only)"
+        if is_weak(name, result.flags)
+        else f"{format_cell(name)} {format_cell(estimate.value)} ({span(estimate)})"
+        for name, estimate in result.estimates.items()
+    )
+    return "  ".join([f"{result.label} saved", *numbers])
 
 
 def format_profile(results: Sequence[DepthResult], model: "Model | None") -> str:
     """A row a depth. Each target has its value, its interval, and a bar from zero."""
-    columns: list[list[Cell]] = [["depth", *(result.label for result in results)]]
-    if model and any(result.estimates for result in results):
-        for target, label in _labels(model).items():
-            columns += _target_columns(label, [result.estimates.get(target) for result in results])
-    columns.append(["notes", *map(_notes, results)])
+    depths: Column = ["depth", *(result.label for result in results)]
+    labels = _labels(model) if model and any(result.estimates for result in results) else {}
+    targets = [_target_columns(target, label, results) for target, label in labels.items()]
+    tables = [
+        [depths, *chain(*targets[start : start + _TARGETS_A_TABLE])]
+        for start in range(0, len(targets) or 1, _TARGETS_A_TABLE)
+    ]
+    tables[-1].append(["notes", *map(_notes, results)])
+    raised = dict.fromkeys(
+        flag for result in results if result.status is Status.ACCEPTED for flag in result.flags
+    )
+    legend = [f"{flag}: {meaning}" for flag in raised for meaning in warnings([flag])]
+    return "\n".join(["\n\n".join(map(_table, tables)), *legend])
+
+
+def _table(columns: Sequence[Column]) -> str:
     header, *rows = zip(*columns, strict=True)
-    raised = {flag for result in results for flag in result.flags}
-    legend = [f"{flag}: {meaning}" for flag, meaning in CAUTIONS.items() if flag in raised]
-    return "\n".join([format_table([str(name) for name in header], rows), *legend])
+    return format_table([str(name) for name in header], rows)
 
 
-def _target_columns(label: str, estimates: Sequence[Estimate | None]) -> list[list[Cell]]:
-    largest = max(estimate.value for estimate in estimates if estimate)
+def _target_columns(target: str, label: str, results: Sequence[DepthResult]) -> list[Column]:
+    largest = max(result.estimates[target].value for result in results if target in result.estimates)
     rows: list[tuple[Cell, ...]] = [(label, "90 % interval", "")]
-    for estimate in estimates:
-        if estimate is None:
+    for result in results:
+        if (estimate := result.estimates.get(target)) is None:
             rows.append((None, None, None))
+        elif is_weak(target, result.flags):
+            rows.append((None, span(estimate), None))
         else:
-            value, low, high = estimate
-            bar = "#" * round(_BAR_WIDTH * value / largest) if value > 0 else ""
-            rows.append((value, f"{format_cell(low)} to {format_cell(high)}", bar))
+            bar = "#" * round(_BAR_WIDTH * estimate.value / largest) if estimate.value > 0 else ""
+            rows.append((estimate.value, span(estimate), bar))
     return [list(column) for column in zip(*rows, strict=True)]
 
 

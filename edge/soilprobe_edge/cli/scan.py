@@ -24,10 +24,14 @@ from soilprobe_edge.cli.probe_option import probe_option
 @click.option("--yes", is_flag=True, help="Wait for no key. A real probe needs an automatic dark and white.")
 @probe_option
 @data_option
-def scan(**options: Any) -> None:
+def scan(core: str, depths: str | None, **options: Any) -> None:
     """Scan a core: white, dark, then three spots at each depth."""
-    if options["new"] and (options["redo"] or options["depths"] is None):
+    if options["new"] and (options["redo"] or depths is None):
         raise click.UsageError("--new begins a core: give --depths, and no --redo.")
-    from soilprobe_edge.cli.scan_dialogue import ScanOptions, scan_in_terminal
+    from soilprobe_edge.scanning.depths import parse_depths, require_line
 
-    scan_in_terminal(ScanOptions(**options))
+    require_line(core, "name a core")
+    plan = None if depths is None else parse_depths(depths)
+    from soilprobe_edge.cli.scan_run import ScanOptions, scan_in_terminal
+
+    scan_in_terminal(ScanOptions(core.strip(), plan, **options))

@@ -41,6 +41,10 @@ from soilprobe_edge.cli.probe_option import probe_option
 @data_option
 def serve(**options: Any) -> None:
     """Serve the field page, to scan from a phone."""
+    from soilprobe_edge.page.pairing import is_loopback
+
+    if options["pair"] and not options["address"] and is_loopback(options["host"]):
+        raise click.UsageError("--pair needs the address that the phone will use: give --address.")
     from soilprobe_edge.cli.serving import ServeOptions, serve_page
 
     serve_page(ServeOptions(**options))

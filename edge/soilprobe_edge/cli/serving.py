@@ -10,16 +10,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
-import segno
 
 from soilprobe_bridge.drivers.wiring import Wiring
 from soilprobe_edge.page.app import create_app
 from soilprobe_edge.page.memory import share_one_heap
-from soilprobe_edge.page.pairing import Token, is_loopback
+from soilprobe_edge.page.pairing import Token, is_loopback, qr_code
 from soilprobe_edge.page.server import serving
 from soilprobe_edge.page.station import Station
 from soilprobe_edge.probe_file.reading import find_settings
-from soilprobe_edge.scanning.emulated import open_emulated_probe
+from soilprobe_edge.scanning.emulated import NOT_A_MEASUREMENT, open_emulated_probe
 from soilprobe_edge.scanning.routine import Routine, open_routine
 
 _EVERY_ADDRESS = ("0.0.0.0", "::", "")
@@ -49,8 +48,6 @@ class ServeOptions:
 
 def serve_page(options: ServeOptions) -> None:
     token = Token(options.data)
-    if options.pair and not options.address and is_loopback(options.host):
-        raise click.UsageError("--pair needs the address that the phone will use: give --address.")
     if options.new_token:
         token.renew()
     if options.pair:
@@ -85,7 +82,7 @@ def _open(options: ServeOptions) -> Iterator[Routine]:
 
 def _announce(options: ServeOptions, url: str, token: Token) -> None:
     if options.emulate:
-        click.echo("Emulated spectrometers, synthetic soil: nothing here is a measurement.", err=True)
+        click.echo(NOT_A_MEASUREMENT, err=True)
     link = token.link(url) if options.needs_token else None
     click.echo(f"The field page is at {url}")
     if link and sys.stdout.isatty():
@@ -95,5 +92,5 @@ def _announce(options: ServeOptions, url: str, token: Token) -> None:
 
 
 def _show_pairing(link: str) -> None:
-    segno.make_qr(link).terminal(compact=True)
+    qr_code(link).terminal(compact=True)
     click.echo(f"Whoever has this code or link can use the probe:\n{link}")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import segno
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
@@ -13,8 +12,9 @@ from soilprobe_edge.page import views
 from soilprobe_edge.page.actions import perform
 from soilprobe_edge.page.downloads import download, offered_formats
 from soilprobe_edge.page.guard import guard
-from soilprobe_edge.page.pairing import Token
-from soilprobe_edge.page.station import State, Station
+from soilprobe_edge.page.pairing import Token, qr_code
+from soilprobe_edge.page.state import State
+from soilprobe_edge.page.station import Station
 from soilprobe_edge.page.status import lights
 from soilprobe_edge.results.depth_table import targets_of
 from soilprobe_edge.results.report.templating import environment
@@ -38,9 +38,8 @@ class Pages:
             with self._log() as log:
                 view = views.present_core(station, log, state) if log else None
         except SoilprobeError as error:
-            log_trouble = str(
-                error
-            )  # Beginning a core sets a damaged log aside, so the form must still show.
+            # Beginning a core sets a damaged log aside, so the form must still show.
+            log_trouble = str(error)
         return self._render(
             "scan.html",
             state=state,
@@ -81,7 +80,7 @@ class Pages:
         """For a phone that is paired already, to show to another."""
         if self._token is None:
             abort(404, "this page needs no pairing: it is served only to its own computer")
-        code = segno.make_qr(self._token.link(request.host_url))
+        code = qr_code(self._token.link(request.host_url))
         return self._render("pair.html", code=code.svg_data_uri(scale=8, light="#fff"))
 
     def act(self, action: str) -> tuple[str, int]:
@@ -102,9 +101,7 @@ class Pages:
 
     def _fresh_state(self) -> State:
         """A page that says which version it has seen waits for the next, and so hears of it at once."""
-        if seen := request.args.get("seen"):
-            self._station.await_change(seen, _LONGEST_POLL_S)
-        return self._station.state
+        return self._station.bulletin.await_change(request.args.get("seen", ""), _LONGEST_POLL_S)
 
     @contextmanager
     def _log(self) -> Iterator[LogReader | None]:

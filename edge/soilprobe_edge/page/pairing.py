@@ -3,8 +3,12 @@
 import ipaddress
 import secrets
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from soilprobe_edge.files import make_folder, replacing
+
+if TYPE_CHECKING:
+    from segno import QRCode
 
 _TOKEN_NAME = "page-token"
 _TOKEN_BYTES = 16
@@ -34,6 +38,12 @@ class Token:
 
     def link(self, page_url: str) -> str:
         return f"{page_url}pair?token={self.value}"
+
+
+def qr_code(link: str) -> "QRCode":
+    import segno  # Seldom needed, and a server would carry it all day.
+
+    return segno.make_qr(link)
 
 
 def is_loopback(host: str) -> bool:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import BegunCore, Depth, DepthResult, Status, depth_label
-from soilprobe_edge.page.station import State, Station
+from soilprobe_edge.page.state import State
+from soilprobe_edge.page.station import Station
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.report.charts import SpectrumChart, spectrum_chart
+from soilprobe_edge.scanning.depths import even_step, horizons_text
 from soilprobe_edge.scanning.prediction import logged_spectrum
 from soilprobe_edge.scanning.steps import Kind
 
@@ -62,11 +64,12 @@ class NextCore(NamedTuple):
     top_cm: float = 0
     bottom_cm: float = 100
     step_cm: float = 10
+    horizons: str = ""
 
 
 def present_core(station: Station, log: LogReader, state: State) -> CoreView | None:
-    """After a restart, the one that was begun last."""
-    cores = log.begun_cores(state.core_id, newest_first=True)
+    """After a restart, the one that was begun last, unless a page of cores of the other kind has come since."""
+    cores = islice(log.begun_cores(state.core_id, newest_first=True), _CORES_A_PAGE)
     begun = next((begun for begun in cores if begun.core.emulated == station.emulated), None)
     return CoreView.read(station, log, begun, state.latest) if begun else None
 
@@ -99,8 +102,10 @@ def next_core(view: CoreView | None) -> NextCore:
     core = view.profile.core
     stem = re.fullmatch(r"(.*?)([0-9]{1,9})", core.name)
     name = f"{stem[1]}{int(stem[2]) + 1:0{len(stem[2])}}" if stem else f"{core.name}-2"
-    top, first_bottom = plan[0]
-    return NextCore(name, core.field or "", top, plan[-1].bottom_cm, first_bottom - top)
+    like_the_last = NextCore(name, core.field or "", plan[0].top_cm, plan[-1].bottom_cm)
+    if step := even_step(core.plan):
+        return like_the_last._replace(step_cm=step)
+    return like_the_last._replace(horizons=horizons_text(core.plan))
 
 
 def past_cores(log: LogReader, page: int) -> tuple[list[Profile], bool]:

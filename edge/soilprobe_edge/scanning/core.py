@@ -13,6 +13,7 @@ from soilprobe_edge.log.writer import LogWriter
 from soilprobe_edge.scanning.depths import require_line, require_plan
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum, predict, summarise
 from soilprobe_edge.scanning.reflectance import Reflectometer
+from soilprobe_edge.scanning.resuming import core_to_resume, last_of_its_name, pending_depths
 from soilprobe_edge.store.models import ModelStore
 
 if TYPE_CHECKING:
@@ -23,10 +24,6 @@ class CoreInProgress:
     """`results` and `pending` are replaced, never changed, so any thread may read them."""
 
     def __init__(self, log: LogWriter, models: ModelStore, wanted: Core, *, new: bool, reopen: bool) -> None:
-        """Go on with the last core of this name if it is unfinished, or begin another.
-
-        With an empty plan, or `reopen`, only going on will do. With `new`, only beginning.
-        """
         require_line(wanted.name, "name a core")
         if wanted.field is not None:
             require_line(wanted.field, "name a field")
@@ -41,21 +38,12 @@ class CoreInProgress:
         self._in_sheet: dict[Depth, DepthResult] = {}
         self._set_aside: dict[Depth, DepthResult] = {}
         with log.reading() as reader:
-            last = reader.last_core(
-                wanted.name, emulated=wanted.emulated, synthetic_soil=wanted.synthetic_soil
-            )
-        self.name_was_used = last is not None
-        self.resumed = False
-        if last and not new and _is_the_same(wanted, last[1]):
-            self.id, self.core = last
-            self._take_stock()
-            self.resumed = bool(self.pending) or reopen or not wanted.plan
-        if self.resumed:
+            resumed = None if new else core_to_resume(reader, wanted, reopen=reopen)
+            self._repeats_a_name = not resumed and last_of_its_name(reader, wanted) is not None
+        self.resumed = resumed is not None
+        if resumed:
+            self.id, self.core = resumed
             self._resume(models)
-        elif reopen or not wanted.plan:
-            raise InputError(
-                f"the log has no such core {wanted.name} to go on with: begin it, with its depths"
-            )
         else:
             self._begin(models, wanted)
 
@@ -63,12 +51,25 @@ class CoreInProgress:
     def plan(self) -> Plan:
         return self.core.plan
 
-    def require_coverage(self, meter: Reflectometer) -> None:
-        if self.model:
-            try:
+    @property
+    def opening_notices(self) -> tuple[str, ...]:
+        twice = f"The log already has a core named {self.core.name}. Both will be kept."
+        return (twice,) * self._repeats_a_name + self._model_notices
+
+    @property
+    def _model_notices(self) -> tuple[str, ...]:
+        error = self.model_error
+        return (f"Spectra will be logged without predictions, because {error}.",) if error else ()
+
+    def check_coverage(self, meter: Reflectometer) -> tuple[str, ...]:
+        """Drop a model that needs pixels which this white did not reach, and say so."""
+        try:
+            if self.model:
                 self.model.require_coverage(meter.wavelengths)
-            except CoverageError as error:
-                self.model, self.model_error = None, error
+        except CoverageError as error:
+            self.model, self.model_error = None, error
+            return self._model_notices
+        return ()
 
     def record(self, scan: Scan, spectrum: Spectrum | None = None) -> DepthResult:
         """The counts are made safe first, so that nothing a model does can lose them."""
@@ -127,9 +128,8 @@ class CoreInProgress:
 
     def _take_stock(self) -> None:
         self.reload()
-        done = [depth for depth, result in self.results.items() if result.status is not Status.REJECTED]
-        self.pending = tuple(depth for depth in self.plan if depth not in done)
-        self._last_scanned = max(done, default=None)
+        self.pending = pending_depths(self.plan, self.results.values())
+        self._last_scanned = max(self.results.keys() - set(self.pending), default=None)
 
     def _begin(self, models: ModelStore, wanted: Core) -> None:
         require_plan(wanted.plan)
@@ -139,6 +139,7 @@ class CoreInProgress:
         self._take_stock()
 
     def _resume(self, models: ModelStore) -> None:
+        self._take_stock()
         self._load_model(models, self.core.model_sha256)
         # The power may have failed between a scan and its prediction.
         for result in self.results.values():
@@ -167,7 +168,3 @@ class CoreInProgress:
 
     def _move_on(self) -> None:
         self._last_scanned, self.pending, self.spots = self.pending[0], self.pending[1:], []
-
-
-def _is_the_same(wanted: Core, logged: Core) -> bool:
-    return (not wanted.plan or wanted.plan == logged.plan) and wanted.field in (None, logged.field)

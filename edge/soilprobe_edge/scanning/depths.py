@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from itertools import pairwise
 
 from soilprobe_edge.errors import InputError
@@ -10,7 +11,8 @@ from soilprobe_edge.log.records import Depth, Plan, depth_label
 _MOST_DEPTHS = 1000
 _DECIMALS = 6  # Undoes binary rounding, so that steps of 0.1 meet exactly.
 _CM = r"(\d+(?:\.\d+)?)"
-_LAYER = re.compile(rf"\s*(?:([^=]*[^=\s])\s*[=:]\s*)?{_CM}\s*[-\u2013]\s*{_CM}\s*(?:cm\s*)?")
+# A number before a colon is a slip in top:bottom:step, and no horizon's name.
+_LAYER = re.compile(rf"(?![\s\d.]+:)\s*(?:([^=]*[^=\s])\s*[=:]\s*)?{_CM}\s*[-\u2013]\s*{_CM}\s*(?:cm\s*)?")
 _FORMS = "give top:bottom:step in cm, as 0:100:10, or horizons, as Ap=0-23,Bt=23-61"
 
 
@@ -38,6 +40,25 @@ def require_plan(plan: Plan) -> Plan:
         if horizon is not None:
             require_line(horizon, "name a horizon")
     return plan
+
+
+def describe_plan(plan: Plan) -> str:
+    return f"{len(plan)} over {Depth(min(plan).top_cm, max(plan).bottom_cm)}"
+
+
+def even_step(plan: Plan) -> float | None:
+    """The step that gives this very plan, if there is one."""
+    first, bottom = min(plan), max(plan).bottom_cm
+    step = round(first.bottom_cm - first.top_cm, _DECIMALS)
+    with suppress(InputError):
+        if parse_depths(f"{first.top_cm}:{bottom}:{step}") == plan:
+            return step
+    return None
+
+
+def horizons_text(plan: Plan) -> str:
+    """What `parse_depths` would make this plan of."""
+    return ",".join(f"{f'{name}=' if name else ''}{top:g}-{bottom:g}" for (top, bottom), name in plan.items())
 
 
 def find_depth(plan: Plan, text: str) -> Depth:
@@ -68,8 +89,10 @@ def _even_steps(text: str) -> list[Depth]:
             f"the depths {text!r} do not go down a core: give a top of 0 or more, a deeper bottom, "
             "and a step of at least 0.1 cm"
         )
+    if step > round(bottom - top, _DECIMALS):
+        raise InputError(f"the step of {text!r} is longer than the core: {_FORMS}")
     steps = round((bottom - top) / step, _DECIMALS)
     if steps > _MOST_DEPTHS:
         raise InputError(f"{text!r} makes over {_MOST_DEPTHS} depths: give centimetres, or a larger step")
-    tops = [round(top + index * step, _DECIMALS) for index in range(max(math.ceil(steps), 1))]
+    tops = [round(top + index * step, _DECIMALS) for index in range(math.ceil(steps))]
     return [Depth(*ends) for ends in zip(tops, [*tops[1:], bottom], strict=True)]

@@ -21,6 +21,8 @@ from soilprobe_edge.scanning.steps import Kind, Step
 from soilprobe_edge.scanning.unattended import run_unattended
 from soilprobe_edge.synthetic.soil import synthetic_core
 
+NOT_A_MEASUREMENT = "Emulated spectrometers, synthetic soil: nothing here is a measurement."
+
 
 def synthetic_soil_at(step: Step) -> Spectrum:
     """The same for the same core name and depth."""

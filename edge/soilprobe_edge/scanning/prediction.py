@@ -1,6 +1,7 @@
 """Predicting from counts. A scan at the hole and one from the log go the same way."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from soilprobe_edge.arrays import Floats
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 Spectrum = tuple[Floats, Floats]
 """Wavelengths in nm, and the reflectance at each."""
 
+# Scans are read in runs that share a white and a dark, and examining those costs more than a spectrum does.
+_meter_of = lru_cache(maxsize=2)(Reflectometer)
+
 
 def spectrum_of(meter: Reflectometer, replicates: Sequence[Placement]) -> Spectrum:
     return meter.wavelengths, meter.reflectance(replicates)
@@ -21,7 +25,7 @@ def spectrum_of(meter: Reflectometer, replicates: Sequence[Placement]) -> Spectr
 
 def logged_spectrum(log: LogReader, scan_id: str) -> Spectrum:
     references, replicates = log.raw_scan(scan_id)
-    return spectrum_of(Reflectometer(references), replicates)
+    return spectrum_of(_meter_of(references), replicates)
 
 
 def predict(model: "Model", spectrum: Spectrum) -> tuple[dict[str, Estimate], tuple[str, ...]]:

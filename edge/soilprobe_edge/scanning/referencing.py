@@ -33,18 +33,25 @@ class LoggedReferences:
 class Referencing:
     def __init__(self, probe: Probe, log: LogWriter, settings: ProbeSettings) -> None:
         self.current: LoggedReferences | None = None
-        self.unchecked = False
-        """Soil has been scanned since the white was last seen."""
         self._probe = probe
         self._log = log
         self._settings = settings
         self._interval_s = 60 * settings.routine.white_every_min
         self._whites: tuple[Placement, Placement] | None = None
-        self._expired = self._doubted = False
+        self._unchecked = False
+        """Soil has been scanned since the white was last seen."""
+        self._expired = self._doubted = self._closing_waived = False
 
     @property
     def awaits_dark(self) -> bool:
         return self._whites is not None
+
+    @property
+    def awaits_closing(self) -> bool:
+        return self._settings.routine.closing_white and self._unchecked and not self._closing_waived
+
+    def waive_closing(self) -> None:
+        self._closing_waived = True
 
     def is_due(self, *, mid_depth: bool) -> bool:
         if self.current is None or self._expired:
@@ -58,10 +65,10 @@ class Referencing:
 
     def forget(self) -> None:
         self.current = self._whites = None
-        self.unchecked = self._doubted = False
+        self._unchecked = self._doubted = False
 
     def note_scan(self, placement: Placement) -> None:
-        self.unchecked = True
+        self._unchecked, self._closing_waived = True, False
         if self.current:
             for channel, reading in zip(self.current.meter.channels, placement, strict=True):
                 calibration = channel.calibration
@@ -70,7 +77,7 @@ class Referencing:
 
     def check_white(self) -> float | None:
         """Read the white as it was read before. Returns its drift if that is beyond the tolerance."""
-        if self.current is None or not self.unchecked:
+        if self.current is None or not self._unchecked:
             return None
         with self._probe.light.on_internal_white():
             white = self._read()
@@ -82,7 +89,7 @@ class Referencing:
             )
         passed = abs(drift) <= self._settings.routine.drift_tolerance
         self._log.add_white_check(self.current.id, self._probe.calibrations, white, drift, passed=passed)
-        self.unchecked = self._doubted = False
+        self._unchecked = self._doubted = False
         usual_s = 60 * self._settings.routine.white_every_min
         self._interval_s = (
             usual_s if passed else min(max(self._interval_s / 2, _SHORTEST_INTERVAL_S), usual_s)
@@ -99,7 +106,7 @@ class Referencing:
             self._probe.clock.sleep(_PREVIEW_LEAD_S)
             self._whites = preview, self._read()
 
-    def take_dark(self) -> None:
+    def take_dark(self) -> LoggedReferences:
         assert self._whites
         (preview, white), self._whites = self._whites, None
         with self._probe.light.blocked():
@@ -118,6 +125,7 @@ class Referencing:
         }
         logged = self._log.add_references(references, details, emulated=self._probe.emulated)
         self.current, self._expired = LoggedReferences(logged, meter, self._probe.clock.now()), False
+        return self.current
 
     def _read(self) -> Placement:
         placement = self._probe.read(self._settings.routine.frames)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from soilprobe_edge.database import DamagedError
-from soilprobe_edge.errors import CoverageError, InputError
+from soilprobe_edge.errors import CoverageError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import Core, Estimate, LoggedDepth, Status
+from soilprobe_edge.log.records import BegunCore, Core, Estimate, LoggedDepth, Status
 from soilprobe_edge.log.sheets import CoreSheet
 from soilprobe_edge.log.writer import LogWriter, write_log
+from soilprobe_edge.results.profiles import Selection
 from soilprobe_edge.scanning.prediction import logged_spectrum, predict, summarise
 
 if TYPE_CHECKING:
@@ -32,20 +33,14 @@ def rescore(
 ) -> Iterator[Rescored]:
     """Each accepted depth whose standing prediction is not this model's, once its core's new ones are durable."""
     with read_log(data) as reader:
-        chosen = [
-            (core_id, logged)
-            for core_id, logged in reader.cores()
-            if core in (None, logged.name) and field in (None, logged.field)
-        ]
-    if not chosen and (core or field):
-        raise InputError("the log has no such core or field: take a name from `soilprobe results`")
+        chosen = Selection((core,) if core else (), (field,) if field else ()).choose(reader)
     return _rescore_cores(data, model, chosen)
 
 
-def _rescore_cores(data: Path, model: "Model", cores: list[tuple[str, Core]]) -> Iterator[Rescored]:
+def _rescore_cores(data: Path, model: "Model", cores: list[BegunCore]) -> Iterator[Rescored]:
     with write_log(data, renew=False) as log:
-        for core_id, core in cores:
-            yield from _rescore_core(log, model, core_id, core)
+        for begun in cores:
+            yield from _rescore_core(log, model, begun.id, begun.core)
 
 
 def _rescore_core(log: LogWriter, model: "Model", core_id: str, core: Core) -> list[Rescored]:

@@ -1,35 +1,33 @@
 """The one scan routine. A terminal, a button or a page shows `step`, and calls an action when told to."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from soilprobe_bridge.accessories.controls import Cue
 from soilprobe_bridge.drivers.wiring import Wiring
 from soilprobe_bridge.errors import InstrumentError
 from soilprobe_bridge.probe import Probe, open_probe
 from soilprobe_edge.database import DamagedError
-from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.log.records import Core, Depth, Placement, Plan, Scan, Status
+from soilprobe_edge.errors import InputError
+from soilprobe_edge.log.records import Core, Depth, Plan
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import LogWriter, write_log
 from soilprobe_edge.probe_file.settings import ProbeSettings
-from soilprobe_edge.scanning.checks import REMEDIES, depth_fault, spot_fault
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.exposure import BadReferenceError
-from soilprobe_edge.scanning.prediction import spectrum_of
-from soilprobe_edge.scanning.referencing import LoggedReferences, Referencing, UnsettledError
+from soilprobe_edge.scanning.prompts import cue_for, step_for
+from soilprobe_edge.scanning.referencing import Referencing, UnsettledError
+from soilprobe_edge.scanning.spots import scan_spot
 from soilprobe_edge.scanning.standard import DailyCheck
 from soilprobe_edge.scanning.steps import Kind, Outcome, Stage, Step
+from soilprobe_edge.scanning.upkeep import Upkeep
 from soilprobe_edge.scanning.warm_up import WarmUp
-from soilprobe_edge.store.card import CardState, card_status
 from soilprobe_edge.store.models import ModelStore
 
 
 class Routine:
-    """Actions may come from any thread, and run one at a time. `step` and `core` can be read during one.
+    """One thread calls the actions. Any other may read `step` and `core` meanwhile.
 
     A fault of the instruments is an outcome's `trouble`, and `step` then says how to go on. Only a request that
     makes no sense, or a log that cannot be written, raises.
@@ -41,19 +39,17 @@ class Routine:
         self.probe = probe
         self.settings = settings
         self.core: CoreInProgress | None = None
-        self.step = Step(0, Kind.DONE, "Begin a core")
+        self.step: Step
+        self.stopping = False
         self._log = log
         self._models = models
         self._stage = stage
-        self._lock = threading.Lock()
         self._warm_up = WarmUp(probe, settings.nir)
         self._referencing = Referencing(probe, log, settings)
-        self._standard = DailyCheck(probe, log, settings.standard)
-        self._closing_waived = False
-        self._notices: list[str] = []
-        self._card_state = CardState.OK
-        if log.set_aside_in:
-            self._tell_of_damage()
+        self._standard = DailyCheck(probe, log, settings)
+        self._upkeep = Upkeep(log)
+        self._notices = [self._upkeep.damage_notice()] if log.set_aside_in else []
+        self._plan_step()
 
     def open_core(
         self,
@@ -64,7 +60,7 @@ class Routine:
         new: bool = False,
         reopen: bool = False,
     ) -> CoreInProgress:
-        """Go on with the last core of this name if it is unfinished and has this plan, or else begin one.
+        """Go on with the last core of this name if it is unfinished, or else begin one.
 
         `new` always begins one. With `reopen`, or with no plan, it goes on even with a finished one.
         """
@@ -76,45 +72,54 @@ class Routine:
             self._standard.review()
             return core
 
-        with self._lock:
-            try:
-                core = begin()
-            except DamagedError:
-                self.core = None
-                self._renew_log()
-                core = begin()
-            self.core, self._card_state = core, CardState.OK
-            if self._referencing.current:
-                core.require_coverage(self._referencing.current.meter)
-            self._closing_waived = False
-            self._tend_card()
-            self._plan_step()
+        try:
+            core = begin()
+        except DamagedError:
+            self.core = None
+            self._renew_log()
+            core = begin()
+        self.core, self.stopping = core, False
+        if self._referencing.current:
+            core.check_coverage(self._referencing.current.meter)
+        self._notices += self._upkeep.tend(core)
+        self._plan_step()
         return core
 
-    def advance(self, number: int | None = None) -> Outcome:
-        """Take the step. With its `number`, a press that comes twice, or from two places, acts once."""
-        return self._act(self._take_step, number)
+    def advance(self) -> Outcome:
+        return self._act(self._take_step)
 
-    def skip(self, number: int | None = None) -> Outcome:
-        return self._act(self._skip_step, number)
+    def skip(self) -> Outcome:
+        return self._act(self._skip_step)
 
-    def redo(self, depth: Depth | None = None, number: int | None = None) -> Outcome:
+    def redo(self, depth: Depth | None = None) -> Outcome:
         """Scan a depth again: by default the one that has been begun, or else the last. Its old scan is kept."""
-        return self._act(lambda: self._open_core.redo(depth), number)
 
-    def new_white(self, number: int | None = None) -> Outcome:
-        return self._act(self._referencing.expire, number)
+        def go_back() -> None:
+            self._open_core.redo(depth)
+            self.stopping = False
 
-    def check_standard(self, number: int | None = None) -> Outcome:
-        if self.settings.standard.reflectance is None:
-            raise InputError(
-                "this probe has no standard: give its reflectance under [standard] in the probe file"
-            )
-        return self._act(self._standard.request, number)
+        return self._act(go_back)
 
-    def note(self, text: str, depth: Depth | None = None, number: int | None = None) -> Outcome:
+    def stop(self) -> Outcome:
+        """Leave the rest of the core for later. The closing white is still asked for, unless this comes again."""
+
+        def wind_up() -> None:
+            if self.step.kind is Kind.CLOSING_WHITE:
+                self._referencing.waive_closing()
+            self.stopping = True
+            self._drop_spots()
+
+        return self._act(wind_up)
+
+    def new_white(self) -> Outcome:
+        return self._act(self._referencing.expire)
+
+    def check_standard(self) -> Outcome:
+        return self._act(self._standard.request)
+
+    def note(self, text: str, depth: Depth | None = None) -> Outcome:
         """On a depth, or on the core as a whole."""
-        return self._act(lambda: self._open_core.note(text, depth), number)
+        return self._act(lambda: self._open_core.note(text, depth))
 
     @property
     def _open_core(self) -> CoreInProgress:
@@ -122,85 +127,39 @@ class Routine:
             raise InputError("no core is being scanned: begin one first")
         return self.core
 
-    @property
-    def _references(self) -> LoggedReferences:
-        assert self._referencing.current
-        return self._referencing.current
-
-    def _act(self, action: Callable[[], Outcome | None], number: int | None) -> Outcome:
-        with self._lock:
-            if number not in (None, self.step.number):
-                return Outcome()
-            before, outcome, failures = self.step, Outcome(), []
-            try:
-                outcome = action() or outcome
-            except BadReferenceError as error:
-                outcome = Outcome(trouble=str(error))
-                if isinstance(error, UnsettledError):
-                    self._start_afresh()
-            except InstrumentError as error:
-                outcome, failures = Outcome(trouble=str(error)), [str(error)]
-                self._start_afresh()
-            except DamagedError:
-                outcome = Outcome(trouble="the log was damaged, and a new one has been begun: go on as asked")
-                self._renew_log()
-            finally:
-                self._plan_step(after_trouble=outcome.trouble is not None)
-            if faults := self.probe.take_retries() + failures:
-                self._log.add_faults(faults, emulated=self.probe.emulated)
-            self._tend_card()
-            self._give_cue(before, outcome)
-            notices, self._notices = tuple(self._notices), []
-            return replace(outcome, notices=notices)
-
-    def _tend_card(self) -> None:
-        """Bring the core's CSV up to date, and warn of the card: once a core, and when it gets worse."""
+    def _act(self, action: Callable[[], Outcome | None]) -> Outcome:
+        taken, outcome, failures = self.step, Outcome(), []
         try:
-            if self.core:
-                self.core.update_sheet()
-        except (OSError, SoilprobeError) as error:
-            self._notices.append(f"The scans are in the log, but the core's CSV is behind it ({error}).")
-        card = card_status(self._log.folder)
-        if card.state not in (CardState.OK, self._card_state):
-            self._notices.append(f"The card needs care: {card.message}.")
-        self._card_state = card.state
+            outcome = action() or outcome
+        except BadReferenceError as error:
+            outcome = Outcome(trouble=str(error))
+            if isinstance(error, UnsettledError):
+                self._start_afresh()
+        except InstrumentError as error:
+            outcome, failures = Outcome(trouble=str(error)), [str(error)]
+            self._start_afresh()
+        except DamagedError:
+            outcome = Outcome(trouble="the log was damaged, and a new one has been begun: go on as asked")
+            self._renew_log()
+        finally:
+            self._plan_step()
+        if outcome.trouble and self.step.automatic:
+            # Trouble waits for a person, or an automatic step that keeps failing would never end.
+            self.step = replace(self.step, request="See that all is well", automatic=False)
+        if faults := self.probe.take_retries() + failures:
+            self._log.add_faults(faults, emulated=self.probe.emulated)
+        notices, self._notices = (*self._notices, *self._upkeep.tend(self.core)), []
+        if cue := cue_for(taken, outcome, self.step):
+            self.probe.controls.give(cue)
+        return replace(outcome, notices=notices)
 
-    def _renew_log(self) -> None:
-        self._log.renew()
-        self._tell_of_damage()
-        self._start_afresh()  # The white and the dark were in the old one.
-        if self.core:
-            self.core.move_to_new_log()
-
-    def _tell_of_damage(self) -> None:
-        self._notices.append(
-            f"A damaged log is kept in {self._log.set_aside_in or self._log.folder}, and scanning goes on in a "
-            "new one. `soilprobe recover` copies back what can be read."
-        )
-
-    def _plan_step(self, *, after_trouble: bool = False) -> None:
-        core, kind = self.core, self._next_kind()
-        step = Step(self.step.number + 1, kind, "Begin a core", core=core.core.name if core else None)
-        if kind is Kind.WARM_UP:
-            warm_up = self._warm_up
-            step = replace(
-                step, request=warm_up.waiting_for, automatic=True, seconds_left=warm_up.seconds_left
-            )
-        elif kind is Kind.SOIL and core:
-            step = step.at_spot(core.pending[0], core.plan, len(core.spots), self.settings.routine.replicates)
-        elif kind is not Kind.DONE:
-            step = step.at_reference(self.settings)
-        # Trouble waits for a person, or an automatic step that keeps failing would never end.
-        wait = step.automatic and after_trouble
-        self.step = replace(step, request="See that all is well", automatic=False) if wait else step
+    def _plan_step(self) -> None:
+        self.step = step_for(self._next_kind(), self.core, self._warm_up, self.settings)
 
     def _next_kind(self) -> Kind:
         core, referencing = self.core, self._referencing
-        if not (self._standard.requested or (core and core.pending)):
-            closing = (
-                self.settings.routine.closing_white and referencing.unchecked and not self._closing_waived
-            )
-            return Kind.CLOSING_WHITE if closing else Kind.DONE
+        if self.stopping or not (self._standard.requested or (core and core.pending)):
+            return Kind.CLOSING_WHITE if referencing.awaits_closing else Kind.DONE
         if not self._warm_up.done:
             return Kind.WARM_UP
         if referencing.awaits_dark:
@@ -225,7 +184,8 @@ class Routine:
             case Kind.DARK:
                 self._take_dark()
             case Kind.STANDARD:
-                self._notices.append(self._standard.judge(self._references, self._read()))
+                assert self._referencing.current
+                self._notices.append(self._standard.take(self._referencing.current))
             case Kind.SOIL:
                 return self._scan_spot()
             case Kind.CLOSING_WHITE:
@@ -241,22 +201,12 @@ class Routine:
             case Kind.SOIL:
                 return Outcome(result=self._open_core.skip())
             case Kind.CLOSING_WHITE:
-                self._closing_waived = True
+                self._referencing.waive_closing()
             case _:
                 raise InputError(
                     "this step cannot be skipped: no scan means anything without a white and a dark"
                 )
         return None
-
-    def _take_dark(self) -> None:
-        self._referencing.take_dark()
-        self._standard.review()
-        if (core := self.core) and core.model:
-            core.require_coverage(self._references.meter)
-            if core.model_error:
-                self._notices.append(
-                    f"Spectra will be logged without predictions, because {core.model_error}."
-                )
 
     def _check_white(self) -> None:
         if (drift := self._referencing.check_white()) is not None:
@@ -267,40 +217,26 @@ class Routine:
             advice = f" Flagged, and best scanned again: {', '.join(flagged)}." if flagged else ""
             self._notices.append(f"The white has drifted by {drift:+.1%}.{advice}")
 
+    def _take_dark(self) -> None:
+        references = self._referencing.take_dark()
+        self._standard.review()
+        if self.core:
+            self._notices += self.core.check_coverage(references.meter)
+
     def _scan_spot(self) -> Outcome:
-        core, references, limits = self._open_core, self._references, self.settings.checks
-        placement = self._read()
-        spots = (*core.spots, placement)
-        fault = spot_fault(references.meter, placement, core.spots, limits)
-        if not fault:
-            self._referencing.note_scan(placement)
-            self._closing_waived = False
-            if len(spots) < self.settings.routine.replicates:
-                core.spots = list(spots)
-                return Outcome()
-            if fault := depth_fault(references.meter, spots, limits):
-                core.spots = []
-
-        depth, gps = core.pending[0], self.probe.gps
-        scan = Scan(
-            depth,
-            core.plan[depth],
-            Status.REJECTED if fault else Status.ACCEPTED,
-            (fault,) if fault else self._standard.cautions,
-            references.id,
-            references.meter.references.calibrations,
-            spots,
-            gps.position() if gps else None,
+        outcome = scan_spot(
+            self.probe, self.settings, self._referencing, self._open_core, self._standard.cautions
         )
-        result = core.record(scan, None if fault else spectrum_of(references.meter, spots))
-        if fault == "cooler":
+        if outcome.result and "cooler" in outcome.result.flags:
             self._start_afresh()
-        return Outcome(
-            trouble=f"{result.label} rejected, because {REMEDIES[fault]}" if fault else None, result=result
-        )
+        return outcome
 
-    def _read(self) -> Placement:
-        return self.probe.read(self.settings.routine.frames)
+    def _renew_log(self) -> None:
+        self._log.renew()
+        self._notices.append(self._upkeep.damage_notice())
+        self._start_afresh()  # The white and the dark were in the old one.
+        if self.core:
+            self.core.move_to_new_log()
 
     def _start_afresh(self) -> None:
         """A unit may have been without power, so nothing measured before can be combined with what comes."""
@@ -312,14 +248,6 @@ class Routine:
         """All of a depth's spots must share one white and one dark."""
         if self.core:
             self.core.spots = []
-
-    def _give_cue(self, before: Step, outcome: Outcome) -> None:
-        if outcome.trouble:
-            self.probe.controls.give(Cue.TROUBLE)
-        elif outcome.result and outcome.result.status is Status.ACCEPTED:
-            self.probe.controls.give(Cue.SAVED)
-        elif not self.step.automatic and self.step.request != before.request:
-            self.probe.controls.give(Cue.NEXT)
 
 
 @contextmanager

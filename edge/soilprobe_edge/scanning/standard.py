@@ -3,11 +3,12 @@
 import numpy as np
 
 from soilprobe_bridge.probe import Probe
+from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.records import Placement, StandardCheck
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import LogWriter
 from soilprobe_edge.probe_file.curves import Curve
-from soilprobe_edge.probe_file.settings import Standard
+from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.scanning.checks import REMEDIES, STANDARD_FAILED, STANDARD_UNCHECKED, instrument_fault
 from soilprobe_edge.scanning.exposure import BadReferenceError
 from soilprobe_edge.scanning.referencing import LoggedReferences
@@ -35,10 +36,11 @@ def standard_error(meter: Reflectometer, placement: Placement, standard: Curve) 
 
 
 class DailyCheck:
-    def __init__(self, probe: Probe, log: LogWriter, settings: Standard) -> None:
+    def __init__(self, probe: Probe, log: LogWriter, settings: ProbeSettings) -> None:
         self._probe = probe
         self._log = log
-        self._settings = settings
+        self._settings = settings.standard
+        self._frames = settings.routine.frames
         self.requested = False
         self._lapsed = False
         self.cautions: tuple[str, ...] = ()
@@ -50,6 +52,10 @@ class DailyCheck:
         return self.requested or self._lapsed
 
     def request(self) -> None:
+        if self._settings.reflectance is None:
+            raise InputError(
+                "this probe has no standard: give its reflectance under [standard] in the probe file"
+            )
         self.requested = True
 
     def review(self) -> None:
@@ -69,10 +75,11 @@ class DailyCheck:
         self.requested = self._lapsed = False
         self._waived = self._log.stamp()
 
-    def judge(self, references: LoggedReferences, placement: Placement) -> str:
-        """Log a reading of the standard, and say how it passed. Raises if it failed."""
+    def take(self, references: LoggedReferences) -> str:
+        """Read the standard, log it, and say how it passed. Raises if it failed."""
         standard, tolerance = self._settings.reflectance, self._settings.tolerance
         assert standard
+        placement = self._probe.read(self._frames)
         if fault := instrument_fault(references.meter, placement):
             raise BadReferenceError(REMEDIES[fault])
         rmse = standard_error(references.meter, placement, standard)

@@ -12,12 +12,12 @@ from soilprobe_bridge.drivers.usb2000_serial import Usb2000Serial
 from soilprobe_bridge.drivers.usb2000_usb import Usb2000Usb
 from soilprobe_bridge.drivers.usb_link import UsbLink, usb_devices
 from soilprobe_bridge.drivers.wiring import Wiring
-from soilprobe_bridge.errors import InstrumentError, UnitFault
+from soilprobe_bridge.errors import InstrumentError, MissingError, UnitFault
 from soilprobe_bridge.hardware import Hardware
 from soilprobe_bridge.protocols import c9914gb, usb2000_usb
 from soilprobe_bridge.protocols.usb2000_eeprom import USB2000
 
-_PLUG_IN = "plug it in and give it five seconds (with no hardware, use --emulate)"
+_PLUG_IN = "plug it in and give it five seconds"
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def find_nir(hardware: Hardware, wiring: Wiring) -> Iterator[Driver]:
         ]
         if not drivers:
             _refuse_unsupported(devices, c9914gb.UNSUPPORTED, "C9914GB")
-            raise InstrumentError(f"no C9914GB is on USB: {_PLUG_IN}")
+            raise MissingError(f"no C9914GB is on USB: {_PLUG_IN}")
         yield _choose(drivers, hardware.nir.serial, "nir")
 
 
@@ -56,13 +56,13 @@ def _serial_port(hardware: Hardware, wiring: Wiring) -> str:
     """Ports are not tried in turn, as that would disturb other devices."""
     settings = hardware.visible
     if settings.connection == "usb":
-        raise InstrumentError(f"no USB2000 is on USB: {_PLUG_IN}")
+        raise MissingError(f"no USB2000 is on USB: {_PLUG_IN}")
     if settings.port:
         return settings.port
     gps = Path(hardware.gps.port).resolve() if hardware.gps.port else None
     adapters = [adapter for adapter in wiring.serial_adapters() if Path(adapter).resolve() != gps]
     if not adapters:
-        raise InstrumentError(f"no USB2000 is on USB or on an RS-232 adapter: {_PLUG_IN}")
+        raise MissingError(f"no USB2000 is on USB or on an RS-232 adapter: {_PLUG_IN}")
     if len(adapters) > 1:
         raise InstrumentError(
             f"the USB2000 is not on USB, and could be on {' or '.join(adapters)}: "

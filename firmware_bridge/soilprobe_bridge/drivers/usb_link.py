@@ -8,7 +8,7 @@ import usb.core
 import usb.util
 
 from soilprobe_bridge.drivers.link import Link
-from soilprobe_bridge.errors import BusyError, InstrumentError, ProtocolError, UnitFault
+from soilprobe_bridge.errors import BusyError, InstrumentError, MissingError, ProtocolError, UnitFault
 
 _TIMEOUT_MS = 1000
 _DEVICE_FIELDS = ("idVendor", "idProduct", "bcdUSB", "bcdDevice", "bDeviceClass", "bMaxPacketSize0", "speed")
@@ -120,9 +120,7 @@ def usb_devices(vendor: int, backend: Any) -> list[Any]:
     try:
         return list(usb.core.find(find_all=True, idVendor=vendor, backend=backend))
     except usb.core.NoBackendError as error:
-        raise InstrumentError(
-            "libusb is missing: run `sudo apt install libusb-1.0-0`, or try --emulate without hardware"
-        ) from error
+        raise MissingError("libusb is missing: run `sudo apt install libusb-1.0-0`") from error
 
 
 def descriptors(device: Any) -> dict[str, Any]:

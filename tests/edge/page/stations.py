@@ -25,7 +25,7 @@ class Field:
 
     def until(self, condition):
         while not condition(state := self.station.state):
-            self.station.await_change(state.version, 1)
+            self.station.bulletin.await_change(state.version, 1)
         return state
 
     def settled(self):

@@ -40,6 +40,8 @@ class Phone:
 
     def scan(self, depth, spots=(1, 2, 3)):
         for spot in spots:
+            # Each spot has its own label to wait for, so the guard against double taps need not run out.
+            self.page.evaluate("document.body.classList.remove('waiting')")
             self.tap(f"Scan {depth} spot {spot} of")
 
     def look(self, name, text, whole=False):
@@ -204,10 +206,23 @@ def test_double_taps_a_second_phone_and_a_lost_link_repeat_nothing(tmp_path, pho
         expect(second.page.locator(".progress b")).to_have_text(NAME)
 
         first.tap("Pause core")
+        first.tap("Check white")
         second.look("16-paused", "This core is paused")
         second.tap("Go on")
         first.sees("Take white")
         assert sql(data, "SELECT count(*) FROM scans") == [(1,)]
+
+
+def test_depths_that_are_typed_take_the_place_of_the_last_cores_horizons(tmp_path, phones):
+    with served(tmp_path / "data") as (field, url):
+        field.begin(horizons="Ap=0-23,Bt=23-61")
+        field.do("pause")
+        phone = phones(url)
+        phone.tap("New core")
+        expect(phone.page.get_by_label("Or horizons")).to_have_value("Ap=0-23,Bt=23-61")
+        phone.page.get_by_label("To, cm").fill("40")
+        phone.tap("Begin")
+        phone.sees("0 of 4 depths")
 
 
 def test_waits_flags_and_weak_targets_are_plain(tmp_path, phones, synthetic_bundle, monkeypatch):

@@ -52,7 +52,8 @@ def test_an_idle_station_lets_go_and_a_redo_takes_the_instruments_again(tmp_path
     with open_field(tmp_path) as field:
         field.begin()
         core_id = field.do("advance", 3).core_id
-        field.do("pause")
+        assert field.do("pause").step.kind is Kind.CLOSING_WHITE
+        field.do("advance")
         assert field.probe is None
         field.do("redo", depth="0-10 cm")
         assert field.do("advance", 2).step.depth == (0, 10)
@@ -68,7 +69,7 @@ def test_a_note_needs_no_turn_and_is_saved_once(field, paused):
     field.begin()
     field.do("advance", 3)
     if paused:
-        field.do("pause")
+        field.do("pause", 2)
     field.do("note", 2, key="k", text="<b>roots", depth="0-10 cm", turn="old")
     assert results(field.data, "notes") == [("<b>roots",)]
     assert "<b>roots" in next((field.data / "cores").glob("*.csv")).read_text()
@@ -81,6 +82,7 @@ def test_a_unit_that_is_missing_at_the_start_is_named_and_nothing_is_begun(field
     refusal = field.post("begin", name="A", horizons="0-10")
     assert (refusal.status_code, "USB2000" in refusal.text) == (503, True)
     assert "USB2000" in field.words()
+    assert "--emulate" not in field.words()
     field.rig.visible.cable.plug_in()
     assert field.begin().trouble is None
 
@@ -141,6 +143,12 @@ def test_the_next_core_is_offered_with_its_number_counted_on(field):
     page = field.client.get("/").text
     assert 'value="north-10"' in page
     assert 'value="Long Acre"' in page
+
+
+def test_uneven_depths_are_offered_again_as_they_were(field):
+    field.begin(horizons="0-5,5-15,Bt=15-30")
+    field.do("pause")
+    assert 'value="0-5,5-15,Bt=15-30"' in field.client.get("/").text
 
 
 def test_pages_open_before_anything_is_scanned(field):

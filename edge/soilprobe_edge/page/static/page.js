@@ -110,7 +110,11 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
-document.addEventListener("input", ({ target }) => keepDraft(target.closest("dialog")));
+document.addEventListener("input", ({ target }) => {
+  // Horizons that were filled in from the last core would otherwise override the depths being typed.
+  if (target.matches("#begin [type=number]")) byId("begin-horizons").value = "";
+  keepDraft(target.closest("dialog"));
+});
 document.addEventListener("close", () => latest && show(latest), true);
 document.addEventListener("visibilitychange", () => document.hidden && poll?.abort("asleep"));
 
