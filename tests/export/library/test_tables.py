@@ -14,7 +14,7 @@ from soilprobe_export.library.cells import spectrum_values
 from soilprobe_export.library.formats.table.labels import find_bands
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.reading import read_library
-from soilprobe_export.library.tables import batches
+from soilprobe_export.library.tables import batches, delimited
 from tests.export.library.saving import ANY_TABLE, parquet, r_file, text_of, workbook, written
 from tests.support import refusal
 
@@ -64,7 +64,9 @@ def test_only_wavelengths_are_features_and_007_stays_007(read):
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
-def test_a_doubtful_table_is_refused_with_place_and_cause(refused, content, message):
+def test_a_doubtful_table_is_refused_with_place_and_cause(refused, monkeypatch, content, message):
+    assert message in refused(content)
+    monkeypatch.setattr(delimited, "_LONG_RUN", 1)  # As rows of a real spectrum's length are read.
     assert message in refused(content)
 
 
@@ -248,7 +250,8 @@ TEXT = st.text('ab1 ,;\t"\né', max_size=6).map(lambda text: f"x{text}y")
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.lists(st.integers(1500, 30000), min_size=2, max_size=8, unique=True),
 )
-def test_any_table_that_csv_writes_is_read_back(read, data, marks, quoting, tenths):
+def test_any_table_that_csv_writes_is_read_back(read, monkeypatch, data, marks, quoting, tenths):
+    monkeypatch.setattr(delimited, "_LONG_RUN", data.draw(st.sampled_from([1, 30])))
     wavelengths = sorted((tenth / 10 for tenth in tenths), reverse=data.draw(st.booleans()))
     rows = data.draw(st.integers(1, 4))
     of_rows = {"min_size": rows, "max_size": rows}
@@ -276,7 +279,8 @@ def test_any_family_of_labels_is_found_among_other_columns(prefix, suffix, halve
 
 @settings(with_files, max_examples=300)
 @given(st.data(), st.sampled_from(["commas", "decimal commas", "UTF-16", "gzip", "zip"]), st.booleans())
-def test_a_damaged_table_never_gives_a_traceback(read, data, way, down):
+def test_a_damaged_table_never_gives_a_traceback(read, monkeypatch, data, way, down):
+    monkeypatch.setattr(delimited, "_LONG_RUN", data.draw(st.sampled_from([1, 30])))
     content = ANY_TABLE[way](list(zip(*ROWS, strict=True)) if down else ROWS)
     content = io.BytesIO(content if isinstance(content, bytes) else content.encode())
     for _ in range(data.draw(st.integers(1, 3))):

@@ -35,7 +35,7 @@ def read_with_numpy(rows: list[str], separator: str | None = None) -> Floats | N
     """[rows, cells], which by default are parted by spaces. None unless all are numbers."""
     if not rows or not all(map(str.strip, rows)):
         return None  # numpy would skip a blank row.
-    if separator != ",":
+    if separator != "," and "," in "".join(rows):
         rows = [row.replace(",", ".") for row in rows]
     try:
         return np.loadtxt(rows, delimiter=separator, comments=None, ndmin=2)

@@ -86,10 +86,11 @@ class Source:
 
 def _unpacked(file: io.BufferedReader) -> Any:
     """A zip archive of several files, as a workbook is, stays as it is."""
+    start = file.peek()
     for mark, packer in _PACKERS.items():
-        if file.peek().startswith(mark):
+        if start.startswith(mark):
             return import_module(packer).open(file)
-    if file.peek().startswith(ZIP_MARK):
+    if start.startswith(ZIP_MARK):
         # zipfile raises RuntimeError for a password, or a method that it lacks.
         with suppress(zipfile.BadZipFile, RuntimeError):
             archive = zipfile.ZipFile(file)

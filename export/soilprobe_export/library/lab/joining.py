@@ -1,6 +1,7 @@
 """A lab sheet's columns, added to the scans of its samples."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.names import fold
@@ -10,6 +11,8 @@ from soilprobe_export.library.lab.matching import Matching, match_by_depth, matc
 from soilprobe_export.library.lab.sheet import read_lab_sheet
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.wording import count, count_spectra, some
+
+Item = TypeVar("Item")
 
 
 def join_lab(scans: Library, source: Source, *, beside_spectra: bool) -> Library:
@@ -28,25 +31,28 @@ def join_lab(scans: Library, source: Source, *, beside_spectra: bool) -> Library
 
     columns, origins = dict(scans.columns), dict(scans.origins)
     own_names = {fold(name): name for name in columns}
-    for column in lab.columns:
+    first_rows = [matching.lab_rows[sample][0] if sample else None for sample in matching.samples]
+    repeated = {name: rows for name in matching.samples if name and len(rows := matching.lab_rows[name]) > 1}
+    for column, cells in lab.columns.items():
         name = own_names.get(fold(column), column)
         if name in scans.columns and fold(name) in map(fold, keys):
             continue
-        cells = columns[name] = list(scans.columns.get(name, [""] * len(scans)))
-        places = origins[name] = list(scans.origins_of(name))
-        rows, disputed = _agreed_rows(lab.columns[column], matching)
-        replaced = []
-        for scan, sample in enumerate(matching.samples):
-            if sample not in rows:
-                continue
-            own, cell = cells[scan], lab.columns[column][rows[sample]]
-            if _has_value(cell) or not own:
-                cells[scan], places[scan] = cell, lab.origins[column][rows[sample]]
-                if _has_value(own) and _meaning(own) != _meaning(cell):
-                    replaced.append(sample)
-        if disputed:
+        agreed: dict[str | None, int | None] = {
+            sample: _agreed_row(cells, rows) for sample, rows in repeated.items()
+        }
+        own_cells = scans.columns.get(name, [""] * len(scans))
+        # The lab row for each scan, or None where it keeps its own cell.
+        rows = [
+            None if own and row is not None and not _has_value(cells[row]) else row
+            for own, row in zip(own_cells, map(agreed.get, matching.samples, first_rows), strict=True)
+        ]
+        columns[name] = _picked(cells, rows, own_cells)
+        origins[name] = _picked(lab.origins[column], rows, scans.origins_of(name))
+
+        if disputed := [sample for sample, row in agreed.items() if row is None]:
             notes.append(f"{column} left out where a sample's rows disagree: {some(disputed)}")
-        if replaced:
+        changes = zip(matching.samples, own_cells, columns[name], strict=True)
+        if replaced := [sample for sample, own, cell in changes if own and _contradicts(own, cell)]:
             notes.append(
                 f"{column} differs from that beside the spectra, and replaces it, for {some(replaced)}"
             )
@@ -59,20 +65,18 @@ def join_lab(scans: Library, source: Source, *, beside_spectra: bool) -> Library
     )
 
 
-def _agreed_rows(cells: list[str], matching: Matching) -> tuple[dict[str, int], list[str]]:
-    """The row to take each sample's cell from, and the samples whose rows contradict each other."""
-    agreed, disputed = {}, []
-    for sample in dict.fromkeys(filter(None, matching.samples)):
-        rows = matching.lab_rows[sample]
-        if len(rows) == 1:
-            agreed[sample] = rows[0]
-            continue
-        filled = {_meaning(cells[row]): row for row in rows if _has_value(cells[row])}
-        if len(filled) > 1:
-            disputed.append(sample)
-        else:
-            agreed[sample] = min(filled.values(), default=rows[0])
-    return agreed, disputed
+def _agreed_row(cells: list[str], rows: list[int]) -> int | None:
+    """The row to take a sample's cell from. None if its rows contradict each other."""
+    filled = {_meaning(cells[row]): row for row in rows if _has_value(cells[row])}
+    return None if len(filled) > 1 else min(filled.values(), default=rows[0])
+
+
+def _picked(items: list[Item], rows: list[int | None], otherwise: list[Item]) -> list[Item]:
+    return [own if row is None else items[row] for row, own in zip(rows, otherwise, strict=True)]
+
+
+def _contradicts(own: str, cell: str) -> bool:
+    return _has_value(own) and _meaning(own) != _meaning(cell)
 
 
 def _has_value(cell: str) -> bool:

@@ -18,6 +18,7 @@ from soilprobe_export.library.tables.sheet import PREVIEW_ROWS, Chosen, Place, R
 _SEPARATORS = "\t;,"
 """Commas come last, since files with the other two may have them as decimal marks."""
 
+_LONG_RUN = 30
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_LETTERS.most))
@@ -50,11 +51,11 @@ class Delimited(Sheet):
 
     def split_rows(self, columns: Sequence[int]) -> Iterator[SplitRow]:
         first, count, separator = columns[0], len(columns), self.separator
-        adjoining = columns[-1] - first + 1 == count
+        worth_cutting = columns[-1] - first + 1 == count >= _LONG_RUN
         before = re.compile(rf'(?:(?: *"(?:[^"]|"")*+"|[^"{separator}]*+){separator}){{{first}}}')
         lines = self._decoded_lines()
         for number, line in enumerate(lines, 1):
-            if adjoining and (found := before.match(line)):
+            if worth_cutting and (found := before.match(line)):
                 start = found.end()
                 quote = line.find('"', start)
                 plain = line[start : quote if quote >= 0 else len(line) - line.endswith("\n")]
@@ -86,6 +87,8 @@ class Delimited(Sheet):
 
     def _parse(self, number: int, line: str, later_lines: Iterator[str]) -> list[str]:
         """A quoted cell may go on into later lines."""
+        if '"' not in line:
+            return line.removesuffix("\n").split(self.separator)
         lines = chain([line], later_lines)
         try:
             return next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True))

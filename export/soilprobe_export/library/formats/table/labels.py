@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.numbers import in_ascii
@@ -50,6 +51,7 @@ class Bands:
         return notes
 
 
+@lru_cache(maxsize=8192)  # The files of a folder have the same labels.
 def parse_label(label: str) -> tuple[Family, float] | None:
     if not (found := _LABEL.fullmatch(_THOUSANDS.sub(r"\1\2", in_ascii(label).casefold()))):
         return None
