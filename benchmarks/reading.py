@@ -1,8 +1,9 @@
-"""A CSV file of LUCAS's size, read, checked and resampled, against pandas.read_csv and the same resampling.
+"""A CSV file of LUCAS's size, read, checked and resampled, against pandas, numpy and Arrow.
 
     python -m benchmarks.reading
 
-Each reading runs in a new process, so that its memory is its own. Imports are not timed. The soil is synthetic.
+The peers check nothing, and are followed by the same resampling. Each reading runs in a new process, so that its
+memory is its own. Imports are not timed. The soil is synthetic.
 """
 
 import multiprocessing
@@ -31,7 +32,7 @@ GRID = Grid.of_probe().cut_to(WAVELENGTHS, whole_bands=True)
 DISTINCT_SOILS = 500
 MOST_GB = 2.0
 MOST_GROWTH = 1.25
-"""Of the cost for each row, from the smallest file to the largest."""
+"""Of the cost for each row, from a quarter of the rows to all."""
 
 Reading = Callable[[Path], Floats]
 
@@ -69,12 +70,31 @@ def soilprobe() -> Reading:
 def pandas() -> Reading:
     from pandas import read_csv
 
+    return lambda path: resampled(read_csv(path).iloc[:, 2:].to_numpy(copy=True))
+
+
+def numpy() -> Reading:
+    spectra = range(2, 2 + len(WAVELENGTHS))
+    return lambda path: resampled(np.loadtxt(path, delimiter=",", skiprows=1, usecols=spectra))
+
+
+def arrow() -> Reading:
+    from pyarrow import csv
+
     def read(path: Path) -> Floats:
-        values = read_csv(path).iloc[:, 2:].to_numpy(copy=True)
-        values *= -np.log(10)
-        return Resampler(WAVELENGTHS, GRID)(np.exp(values, out=values))
+        # Its default block of 1 MB holds too few of these long rows to be quick.
+        table = csv.read_csv(path, csv.ReadOptions(block_size=1 << 26)).drop_columns(["id", "carbon"])
+        values = np.empty(table.shape, order="F")
+        for band, column in enumerate(table.columns):
+            np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks], out=values[:, band])
+        return resampled(values)
 
     return read
+
+
+def resampled(absorbance: Floats) -> Floats:
+    absorbance *= -np.log(10)
+    return Resampler(WAVELENGTHS, GRID)(np.exp(absorbance, out=absorbance))
 
 
 def measure(prepare: Callable[[], Reading], path: Path) -> tuple[Cost, Floats]:
@@ -86,13 +106,14 @@ def measure(prepare: Callable[[], Reading], path: Path) -> tuple[Cost, Floats]:
     return Cost(seconds, cpu_seconds, peak / 1e9), bands[::50]
 
 
-def compare(path: Path, repeats: int) -> tuple[Cost, Cost]:
-    """The quickest run of ours and of pandas', taken in turns. Both must give the same bands."""
+def compare(path: Path, ways: list[Callable[[], Reading]], repeats: int) -> dict[str, Cost]:
+    """The quickest run of each, taken in turns. All must give the same bands."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        runs = [pool.submit(measure, way, path).result() for way in (soilprobe, pandas) * repeats]
-    np.testing.assert_allclose(runs[0][1], runs[1][1], rtol=1e-9)
-    costs = [cost for cost, _ in runs]
-    return min(costs[0::2]), min(costs[1::2])
+        runs = [pool.submit(measure, way, path).result() for way in ways * repeats]
+    costs, bands = zip(*runs, strict=True)
+    for other in bands[1:]:
+        np.testing.assert_allclose(other, bands[0], rtol=1e-9)
+    return {way.__name__: min(costs[turn :: len(ways)]) for turn, way in enumerate(ways)}
 
 
 @click.command()
@@ -100,19 +121,19 @@ def compare(path: Path, repeats: int) -> tuple[Cost, Cost]:
 @click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
 def main(rows: int, repeats: int) -> None:
     """Exits with 1 if a goal is missed."""
-    costs = {}
     with tempfile.TemporaryDirectory() as folder:
-        for size in (rows // 4, rows // 2, rows):
-            write_library(path := Path(folder) / "library.csv", size)
-            costs[size] = compare(path, repeats)
-    header = ["rows", "s", "CPU s", "GB", "pandas s", "CPU s", "GB", "times as fast"]
-    lines = [[size, *ours, *theirs, theirs.seconds / ours.seconds] for size, (ours, theirs) in costs.items()]
-    click.echo(format_table(header, lines))
+        write_library(path := Path(folder) / "library.csv", rows // 4)
+        (small,) = compare(path, [soilprobe], repeats).values()
+        write_library(path, rows)
+        costs = compare(path, [soilprobe, pandas, numpy, arrow], repeats)
+    ours = costs["soilprobe"]
+    lines = [[name, rows, *cost, cost.seconds / ours.seconds] for name, cost in costs.items()]
+    lines.append(["soilprobe", rows // 4, *small, small.seconds / ours.seconds])
+    click.echo(format_table(["reader", "rows", "s", "CPU s", "GB", "times our time"], lines))
 
-    (small, _), (ours, theirs) = costs[rows // 4], costs[rows]
     most = MOST_GROWTH * rows / (rows // 4)
     goals = {
-        "no slower than pandas": ours.seconds <= theirs.seconds,
+        "no slower than any peer": ours == min(costs.values()),
         f"under {MOST_GB:g} GB": ours.gigabytes < MOST_GB,
         "time grows no faster than the rows": ours.seconds <= most * small.seconds,
         "memory grows no faster than the rows": ours.gigabytes <= most * small.gigabytes,

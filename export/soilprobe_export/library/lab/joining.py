@@ -32,7 +32,8 @@ def join_lab(scans: Library, source: Source, *, beside_spectra: bool) -> Library
     columns, origins = dict(scans.columns), dict(scans.origins)
     own_names = {fold(name): name for name in columns}
     first_rows = [matching.lab_rows[sample][0] if sample else None for sample in matching.samples]
-    repeated = {name: rows for name in matching.samples if name and len(rows := matching.lab_rows[name]) > 1}
+    joined = dict.fromkeys(filter(None, matching.samples))
+    repeated = {sample: matching.lab_rows[sample] for sample in joined if len(matching.lab_rows[sample]) > 1}
     for column, cells in lab.columns.items():
         name = own_names.get(fold(column), column)
         if name in scans.columns and fold(name) in map(fold, keys):
@@ -76,7 +77,7 @@ def _picked(items: list[Item], rows: list[int | None], otherwise: list[Item]) ->
 
 
 def _contradicts(own: str, cell: str) -> bool:
-    return _has_value(own) and _meaning(own) != _meaning(cell)
+    return own != cell and _has_value(own) and _meaning(own) != _meaning(cell)
 
 
 def _has_value(cell: str) -> bool:

@@ -46,6 +46,6 @@ def _local_faults(part: Spectra) -> Iterator[tuple[str, int, int]]:
             if len(holes := np.flatnonzero(np.isnan(values[row]))):
                 yield "with values missing", block.start + row, holes[0]
             jumps = (steps[row] > _SPIKE).astype(int) - (steps[row] < -_SPIKE)
-            there_and_back = np.r_[-jumps[0], jumps] * np.r_[jumps, -jumps[-1]] < 0
+            there_and_back = np.append(-jumps[0], jumps) * np.append(jumps, -jumps[-1]) < 0
             if len(spikes := np.flatnonzero(there_and_back)):
                 yield "with a spike", block.start + row, spikes[np.abs(spikes - len(jumps) / 2).argmin()]
