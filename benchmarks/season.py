@@ -82,6 +82,14 @@ def depth_seconds(data: Path, core: str) -> list[float]:
     return taken
 
 
+def logging_seconds(folders: list[Path]) -> dict[Path, float]:
+    taken = {data: [] for data in folders}
+    for turn in range(5):  # In turns, so that other load falls on each.
+        for data in folders:
+            taken[data] += depth_seconds(data, f"append-{turn}")
+    return {data: statistics.median(times) for data, times in taken.items()}
+
+
 def measure(program: Path, words: list[object]) -> str:
     peaks = program.with_suffix(".peaks")
     peaks.unlink(missing_ok=True)
@@ -135,7 +143,7 @@ def main() -> None:
         (program := folder / "measured").write_text(_MEASURED.format(python=sys.executable))
         program.chmod(0o755)
         probes = SSHD and Probes(folder, folder, stack.enter_context(running_sshd(folder)))
-        columns = []
+        columns = {}
         for name, depths in {"day": DEPTHS_A_CORE, "season": chosen.depths}.items():
             fill(data := folder / name, chosen.model, depths)
             commands = local_commands(data, targets[0].name)
@@ -144,11 +152,12 @@ def main() -> None:
                 f"kB a depth, {what}": f"{sum(path.stat().st_size for path in data.glob(files)) / depths / 1e3:5.1f}"
                 for what, files in (("log", "log.sqlite*"), ("CSVs", "cores/*"))
             }
-            column |= {what: measure(program, words) for what, words in commands.items()}
-            appends = [taken for turn in range(5) for taken in depth_seconds(data, f"append-{turn}")]
-            columns.append(column | {"logging a depth": f"{statistics.median(appends) * 1e3:5.1f} ms"})
+            columns[data] = column | {what: measure(program, words) for what, words in commands.items()}
+        for data, seconds in logging_seconds(list(columns)).items():
+            columns[data]["logging a depth"] = f"{seconds * 1e3:5.1f} ms"
     header = f"{len(targets)} target(s)", f"{DEPTHS_A_CORE} depths", f"{chosen.depths:,} depths"
-    print(format_table(header, [(what, *(column[what] for column in columns)) for what in columns[0]]))
+    day, season = columns.values()
+    print(format_table(header, [(what, day[what], season[what]) for what in day]))
 
 
 if __name__ == "__main__":
