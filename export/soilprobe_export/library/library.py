@@ -12,10 +12,7 @@ from soilprobe_edge.spectra.grid import Grid
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_export.library.cells.lab_values import LabValue, Origin, read_column
 from soilprobe_export.library.cells.names import find_column, fold
-from soilprobe_export.library.cells.numbers import MISSING
 from soilprobe_export.library.spectra.quantities import require_plausible
-
-__all__ = ["MISSING", "Library", "Spectra", "find_column"]
 
 
 @dataclass(frozen=True)

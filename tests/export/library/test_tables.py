@@ -225,8 +225,8 @@ def test_a_large_table_is_read_in_bulk_and_its_faults_are_still_placed(read, ref
 
 
 NUMBER_LIKE = st.one_of(
-    st.floats().map(repr), st.sampled_from(["", "NA", " 1,5 ", "#N/A", "+.5", "1.", "0x10", "1_0"]),
-    st.text("0123456789.,eE+- dfinax", max_size=5),
+    st.floats().map(repr), st.sampled_from(["", "NA", " 1,5 ", "#N/A", "+.5", "1.", "0x10", "1_0", "1e0001", "+nan"]),
+    st.text("0123456789.,eE+- dfinax", max_size=6),
 )  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a"})
 NO_VALUE = MISSING | {"n.a.", "n.a", "<na>", "-", "--", "\u2013", "\u2014", ".", "?", "missing"}
