@@ -104,10 +104,8 @@ def peak_megabytes(browser, data):
                 list(scan_core(page, name, 2))
             for kind in ("csv", "geojson", "html"):
                 assert page.request.get(f"{url}download?format={kind}").ok
-            return (
-                int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
-                * 1.024e-3
-            )
+            status = Path(f"/proc/{server.pid}/status").read_text()
+            return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1.024e-3
         finally:
             server.terminate()
 
@@ -115,15 +113,18 @@ def peak_megabytes(browser, data):
 def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--depths", type=int, default=10)
-    options.add_argument("--method", default="auto")
+    options.add_argument(
+        "--model", type=Path, help="a bundle, in place of one trained on 200 synthetic soils"
+    )
     chosen = options.parse_args()
     with tempfile.TemporaryDirectory() as folder, open_chromium() as browser:
         bundle, timed, weighed = (Path(folder) / name for name in ("m.soilmodel", "timed", "weighed"))
-        train(synthetic_library(200), list(UNITS), method=chosen.method, units=UNITS).save(bundle)
+        if chosen.model is None:
+            train(synthetic_library(200), list(UNITS), units=UNITS).save(bundle)
         for data in (timed, weighed):
-            ModelStore(data).install(bundle)
+            model = ModelStore(data).install(chosen.model or bundle)
         delays, weight = delays_and_weight(browser, timed, chosen.depths)
-        print(f"{chosen.depths} depths of {len(UNITS)} targets, method {chosen.method}")
+        print(f"{chosen.depths} depths of {len(model.manifest.targets)} targets")
         print(f"The page, with nothing cached: {weight / 1000:.0f} kB")
         print(f"Last frame to result: median {statistics.median(delays):.0f} ms, worst {max(delays):.0f} ms")
         print(f"The server's peak memory: {peak_megabytes(browser, weighed):.0f} MB")

@@ -255,7 +255,7 @@ def test_a_real_core_never_resumes_an_emulated_one(tmp_path):
     real.wiring = replace(real.wiring, emulated=False)
     with scanning(tmp_path, rig=real) as probe:
         assert next_result(probe.routine).result.depth == (0, 10)
-    assert results(tmp_path, "emulated") == [("yes",), ("no",)]
+    assert sql(tmp_path, "SELECT emulated FROM cores ORDER BY emulated") == [(0,), (1,)]
 
 
 def test_an_overflow_and_a_short_frame_give_one_good_scan_and_logged_retries(tmp_path):

@@ -116,7 +116,10 @@ def test_each_step_waits_for_a_key_and_a_stopped_core_is_resumed_by_its_name(tmp
 
 @pytest.mark.parametrize(
     ("slip", "difference"),
-    [(("--depths", "0:20:10"), "with other depths, 3 over 0-30 cm"), (("--field", "east"), "with no field")],
+    [
+        (("--depths", "0:20:10"), "with other depths (0-30 cm in 3 depths)"),
+        (("--field", "east"), "with no field"),
+    ],
 )
 def test_a_slip_in_the_depths_or_the_field_does_not_bury_an_unfinished_core(tmp_path, slip, difference):
     run(*by_keys(tmp_path), input="\n\ns\nq\n")
@@ -127,7 +130,7 @@ def test_a_slip_in_the_depths_or_the_field_does_not_bury_an_unfinished_core(tmp_
 
 def test_depths_can_be_corrected_until_one_is_scanned(tmp_path):
     run(*by_keys(tmp_path, depths="0:90:10"), input="q\n")
-    assert "Beginning core A. Depths: 3 over 0-30 cm" in run(*emulated(tmp_path)).stderr
+    assert "Beginning core A: 0-30 cm in 3 depths" in run(*emulated(tmp_path)).stderr
 
 
 def test_quitting_checks_the_white_and_needs_no_more_keys(tmp_path):

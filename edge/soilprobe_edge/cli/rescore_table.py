@@ -35,7 +35,7 @@ def rescore_to_stdout(data: Path, bundle: Path | None, *, core: str | None, fiel
                 yield from _rows(new)
 
     write_csv(sys.stdout, _HEADER, rows())
-    reason = "" if done or troubles else ", as no scan is without this model's prediction"
+    reason = "" if done or troubles else ", as every scan has its predictions already"
     click.echo(f"Depths rescored with {describe_model(model)}: {done:,}{reason}", err=True)
     if troubles:
         raise InputError(f"{len(troubles):,} could not be rescored, such as {troubles[0]}")

@@ -18,7 +18,7 @@ _PROGRESS_EVERY_S = 30
 def introduce(core: CoreInProgress) -> None:
     name = core.core.name
     if not core.resumed:
-        tell(f"Beginning core {name}. Depths: {describe_plan(core.plan)}.")
+        tell(f"Beginning core {name}: {describe_plan(core.plan)}.")
     elif core.pending:
         tell(f"Going on with core {name}: {len(core.pending)} of its depths to scan (--new begins another).")
     else:

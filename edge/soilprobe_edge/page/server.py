@@ -14,6 +14,7 @@ from soilprobe_edge.errors import InputError
 from soilprobe_edge.page.guard import MOST_BODY_BYTES
 
 _THREADS = 12  # Each open page keeps one waiting for news.
+_SEND_BUFFER_BYTES = 128 * 1024  # waitress reads a download in pieces of this size, by default megabytes.
 
 
 @contextmanager
@@ -27,6 +28,7 @@ def serving(app: Flask, host: str, port: int) -> Iterator[int]:
         raise InputError(
             f"cannot listen on {host}, port {port} ({error.strerror}): check --host, or choose another --port"
         ) from error
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
     channels: dict[int, socket.socket] = {}
     server: Any = create_server(
         app,

@@ -43,7 +43,7 @@ def require_plan(plan: Plan) -> Plan:
 
 
 def describe_plan(plan: Plan) -> str:
-    return f"{len(plan)} over {Depth(min(plan).top_cm, max(plan).bottom_cm)}"
+    return f"{Depth(min(plan).top_cm, max(plan).bottom_cm)} in {len(plan)} depth{'s' * (len(plan) > 1)}"
 
 
 def even_step(plan: Plan) -> float | None:

@@ -47,7 +47,7 @@ def core_to_resume(log: LogReader, wanted: Core, *, reopen: bool) -> tuple[str, 
 
 def _difference(wanted: Core, logged: Core) -> str | None:
     if wanted.plan and wanted.plan != logged.plan:
-        return f"with other depths, {describe_plan(logged.plan)}"
+        return f"with other depths ({describe_plan(logged.plan)})"
     if wanted.field not in (None, logged.field):
         return f"in the field {logged.field}" if logged.field else "with no field"
     return None
