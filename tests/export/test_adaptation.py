@@ -97,6 +97,7 @@ def test_pairs_or_one_standard_move_a_model_to_another_instrument(soils, shift_n
     ("option", "second", "message"),
     [
         ("--moist-pairs", lambda t: t.head(3), "3 soil(s) scanned both ways, and needs 5"),
+        ("--moist-pairs", lambda t: t.assign(**t[bands_of(t)] * 1.2), "swap the files"),
         ("--moist-pairs", lambda t: t.drop(columns="id"), "joins by id"),
         (
             "--transfer-pairs",
@@ -140,6 +141,13 @@ def test_a_spike_too_small_to_validate_is_refused():
     assert "2 group(s) of rows, and choosing its weight needs 3" in refusal(
         *train_command("clay_pct", "--spike", spike)
     )
+
+
+def test_a_spike_without_the_target_is_refused_for_that():
+    table = synthetic_table(30)
+    saved(table, "library.csv")
+    spike = saved(table.rename(columns={"clay_pct": "clay"}), "spike.csv")
+    assert "--spike has no column clay_pct" in refusal(*train_command("clay_pct", "--spike", spike))
 
 
 def test_a_model_for_another_instrument_takes_its_range():

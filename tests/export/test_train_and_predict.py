@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.scanning.emulated import open_emulated_probe
 from soilprobe_edge.spectra.resampling import Resampler
@@ -13,6 +14,7 @@ from soilprobe_export.training.intervals import reach
 from soilprobe_export.training.probe_view import ProbeView
 from soilprobe_export.training.summary import method_note
 from soilprobe_export.training.trainer import train
+from soilprobe_export.training.units import bounds_of
 from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run
 
@@ -132,10 +134,11 @@ def test_missing_files_and_quantities_are_named(bundle, table, tmp_path):
 
 def test_a_failed_prediction_leaves_an_earlier_output_alone(bundle, table, tmp_path):
     narrow, output = saved(table.loc[:, :"1700"], tmp_path / "narrow.csv"), tmp_path / "out.csv"
-    output.write_text("earlier")
+    run("predict", bundle, saved(table, tmp_path / "wide.csv"), "--quantity", "reflectance", "-o", output)
+    earlier = output.read_text()
     message = refusal("predict", bundle, narrow, "--quantity", "reflectance", "-o", output)
     assert "cover 380-1700 nm, but the model needs 403-1003, 1079-2199 nm" in message
-    assert output.read_text() == "earlier"
+    assert output.read_text() == earlier
 
 
 def test_a_truncated_bundle_is_refused(bundle, tmp_path):
@@ -208,3 +211,31 @@ def test_many_rows_on_several_threads_keep_their_order(bundle):
     bands = library.on_grid(model.manifest.grid)
     one_by_one = np.vstack([model.predict_bands(row[None]).values for row in bands])
     np.testing.assert_allclose(model.predict_bands(bands).values, one_by_one, atol=1e-9)
+
+
+@pytest.mark.parametrize(("shift", "lowest"), [(0, "zero"), (-1, "negative")])
+def test_without_a_unit_only_a_signed_target_goes_below_zero(table, shift, lowest):
+    bands = bands_of(table)
+    library = Library.from_arrays(COARSE, table[bands], {"y": table.carbon_pct + shift})
+    low = train(library, ["y"], method="plsr", interval_nm=20).predict(COARSE, 1.5 * table[bands]).low.min()
+    assert np.sign(low) == {"zero": 0, "negative": -1}[lowest]
+
+
+@pytest.mark.parametrize(
+    ("unit", "bounds"),
+    [
+        ("g kg-1", (0, 1000)),
+        ("g·kg⁻¹", (0, 1000)),
+        ("g cm-3", (0, np.inf)),
+        ("Wt %", (0, 100)),
+        ("µS/cm", (0, np.inf)),
+    ],
+)
+def test_units_are_known_as_journals_write_them(unit, bounds):
+    assert bounds_of(unit) == bounds
+
+
+def test_percent_and_swapped_arguments_are_named(bundle, table, tmp_path):
+    with pytest.raises(InputError, match="not in percent"):
+        Model.open(bundle).predict(COARSE, 100 * table[bands_of(table)])
+    assert "the model comes first" in refusal("predict", saved(table, tmp_path / "new.csv"), bundle)

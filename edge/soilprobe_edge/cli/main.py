@@ -1,6 +1,7 @@
 """Finds commands lazily, and turns errors into one line."""
 
 import errno
+import os
 from pkgutil import resolve_name
 from typing import Any
 
@@ -64,3 +65,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="soilprobe")
 def main() -> None:
     """Train soil models from vis-NIR spectra, and run them on a handheld probe."""
+    # Otherwise OpenBLAS's idle threads spin after each call, on cores that our own jobs and the page need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

@@ -16,6 +16,9 @@ from soilprobe_edge.model.runtime import Session
 from soilprobe_edge.spectra.absorbance import to_absorbance, to_fixed_point
 from soilprobe_edge.spectra.resampling import Resampler
 
+_BRIGHTEST = 2.0
+"""Twice the white reference."""
+
 
 class Model:
     """A verified bundle, ready to predict."""
@@ -49,7 +52,10 @@ class Model:
         spectra = np.atleast_2d(np.asarray(reflectance, dtype=np.float64))
         if spectra.shape[1:] != np.shape(wavelengths):
             raise InputError(f"give {np.size(wavelengths)} values a spectrum, one for each wavelength")
-        return self.predict_bands(self._resampler(wavelengths)(spectra))
+        bands = self._resampler(wavelengths)(spectra)
+        if (bands > _BRIGHTEST).sum() > bands.size / 2:
+            raise InputError("give reflectance from 0 to 1, not in percent or as counts")
+        return self.predict_bands(bands)
 
     def predict_bands(self, reflectance: Floats) -> Predictions:
         """Predict from reflectance that is already on the model's grid."""

@@ -26,7 +26,7 @@ class Resampler:
             if run is None:
                 raise CoverageError(
                     f"the spectra cover {describe_runs(runs)}, but the model needs {grid}: "
-                    "use spectra that span it, or train a model on the narrower range"
+                    "use spectra that span it, or train a model for them with --instrument FILE"
                 )
             for start in range(0, len(centres), _BANDS_A_BLOCK):
                 self._blocks.append(_weights(run, centres[start : start + _BANDS_A_BLOCK], grid.interval_nm))

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from soilprobe_export.cli import options, studies
+from soilprobe_export.cli import options, outputs, studies
 from soilprobe_export.cli.reading import Reader, with_reader
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES, parse_recipe
 from soilprobe_export.training.methods import METHODS, ONTARIO_METHODS
@@ -21,7 +21,7 @@ from soilprobe_export.training.options import find_target
     "--method",
     "methods",
     multiple=True,
-    type=click.Choice(list(METHODS)),
+    type=click.Choice(list(METHODS), case_sensitive=False),
     default=ONTARIO_METHODS,
     show_default=True,
 )
@@ -58,7 +58,7 @@ def compare(
         parse_recipe(recipe)
     if screen:
         find_target(screen, targets, "--screen")
-    studies.require_outputs(out, [*files, *reader.inputs])
+    studies.require_outputs(out, outputs.COMPARISON, [*files, *reader.inputs])
     library = reader.read(files, targets)
 
     from soilprobe_edge.tables import Cell, format_table

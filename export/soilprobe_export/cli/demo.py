@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from soilprobe_export.cli import options
+from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
 _SYNTHETIC_ROWS = 400
@@ -32,8 +32,8 @@ def demo(
     if file and not targets:
         raise click.UsageError("--library needs at least one --target.")
     bundle, results, data = out / "model.soilmodel", out / "results.csv", out / "probe"
-    if file and out.exists():
-        options.require_output(results, [file, *reader.inputs])
+    if out.exists():
+        outputs.DEMO.require(results, [file, *reader.inputs] if file else [])
 
     from soilprobe_edge.store.models import ModelStore
     from soilprobe_edge.synthetic.soil import UNITS

@@ -1,6 +1,6 @@
 """Options that several host commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -80,16 +80,6 @@ def _pair(text: str, option: click.Parameter) -> tuple[str, str]:
 def read_instrument(given: str | Path, reader: "Reader") -> "Instrument":
     holds_spectra = isinstance(given, Path) and given.suffix.lower() != ".toml"
     return reader.read([Path(given)], lab=False) if holds_spectra else given
-
-
-def require_output(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuse now an output that could not be written, or that would destroy an input."""
-    from soilprobe_edge.files import require_writable
-
-    require_writable(output)
-    sources = (file for path in inputs for file in (path.rglob("*") if path.is_dir() else [path]))
-    if output.is_file() and any(source.exists() and source.samefile(output) for source in sources):
-        raise click.UsageError(f"{output} is also an input: write to another file.")
 
 
 def say(message: str) -> None:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from soilprobe_export.cli import options
+from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
 
@@ -13,8 +13,10 @@ from soilprobe_export.cli.reading import Reader, with_reader
 @options.csv_output
 def predict(model_path: Path, files: tuple[Path, ...], reader: Reader, output: Path | None) -> None:
     """Predict from spectra in files, as CSV with 90 % intervals and flags."""
+    if model_path.suffix != outputs.BUNDLE.suffix and files[-1].suffix == outputs.BUNDLE.suffix:
+        raise click.UsageError(f"the model comes first: put {files[-1]} before the spectra.")
     if output:
-        options.require_output(output, [model_path, *files, *reader.inputs])
+        outputs.PREDICTIONS.require(output, [model_path, *files, *reader.inputs])
 
     from soilprobe_edge.files import text_output
     from soilprobe_edge.model.predictions import prediction_columns

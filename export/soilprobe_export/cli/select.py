@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from soilprobe_export.cli import options
+from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
 
@@ -29,7 +29,7 @@ def select(
 ) -> None:
     """Choose the samples to send to the lab, as CSV with the most useful first."""
     if output:
-        options.require_output(output, [*files, *reader.inputs])
+        outputs.selection(group).require(output, [*files, *reader.inputs])
     library = reader.read(files)
 
     from soilprobe_edge.files import text_output

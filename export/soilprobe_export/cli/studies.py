@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from soilprobe_export.cli import options
+from soilprobe_export.cli import options, outputs
 
 if TYPE_CHECKING:
     from soilprobe_edge.tables import Cell
@@ -22,9 +22,10 @@ out = click.option(
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
 
 
-def require_outputs(folder: Path, inputs: Sequence[Path]) -> None:
-    for name in (RESULTS, REPORT) if folder.exists() else ():
-        options.require_output(folder / name, inputs)
+def require_outputs(folder: Path, results: outputs.Output, inputs: Sequence[Path]) -> None:
+    if folder.exists():
+        results.require(folder / RESULTS, inputs)
+        outputs.PAGE.require(folder / REPORT)
 
 
 def runner(folder: Path, jobs: int, address: str | None) -> "Runner":

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from soilprobe_export.cli import options, studies
+from soilprobe_export.cli import options, outputs, studies
 from soilprobe_export.cli.reading import Reader, with_reader
 from soilprobe_export.training.methods import LUCAS_METHODS
 
@@ -17,7 +17,7 @@ from soilprobe_export.training.methods import LUCAS_METHODS
     "--method",
     "methods",
     multiple=True,
-    type=click.Choice(LUCAS_METHODS),
+    type=click.Choice(LUCAS_METHODS, case_sensitive=False),
     help="Repeat for more.  [default: all]",
 )
 @click.option(
@@ -66,7 +66,7 @@ def sweep(
     **design: Any,
 ) -> None:
     """Sweep linear models over wavelength interval, sample size and input. Run it again to resume."""
-    studies.require_outputs(out, [*files, *reader.inputs])
+    studies.require_outputs(out, outputs.SWEEP, [*files, *reader.inputs])
     library = reader.read(files, [target])
 
     from soilprobe_edge.tables import format_table

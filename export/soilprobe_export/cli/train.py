@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from soilprobe_export.cli import options
+from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 from soilprobe_export.training.methods import METHODS
 from soilprobe_export.training.options import Options
@@ -24,7 +24,9 @@ from soilprobe_export.training.options import Options
     callback=lambda context, option, text: text.split(",") if text else (),
     help="Targets that add up to a whole, such as sand, silt and clay.",
 )
-@click.option("--method", type=click.Choice(list(METHODS)), default="auto", show_default=True)
+@click.option(
+    "--method", type=click.Choice(list(METHODS), case_sensitive=False), default="auto", show_default=True
+)
 @click.option("--preprocess", metavar="RECIPE", help="Steps joined by +, such as 'sg(w=15,p=2,m=1)+snv'.")
 @click.option(
     "--components", type=click.IntRange(1, 200), metavar="N", help="For plsr and pcr.  [default: tuned]"
@@ -64,11 +66,10 @@ def train(
     """Train and validate a model. Writes the bundle, and its card as NAME.card.html."""
     Options(**settings).check(targets)
     pairs = {name: settings[name] for name in ("moist_pairs", "transfer_pairs") if settings[name]}
-    other_inputs = [spike, settings["instrument"], *chain(*pairs.values())]
-    options.require_output(
-        output, [*files, *reader.inputs, *(one for one in other_inputs if isinstance(one, Path))]
-    )
-    card = output.with_suffix(".card.html")
+    named = [*files, *reader.inputs, spike, settings["instrument"], *chain(*pairs.values())]
+    outputs.BUNDLE.require(output, [one for one in named if isinstance(one, Path)])
+    if (card := output.with_suffix(".card.html")).exists():
+        outputs.PAGE.require(card)
 
     # With --spike, the lab sheet holds the local results.
     library = reader.read(files, targets, lab=not spike)
@@ -87,6 +88,8 @@ def train(
         with text_output(card) as stream:
             stream.write(model_card(model, output.stem))
         options.say(f"Wrote the model card, {card}.")
-    if unitless := [target.name for target in model.manifest.targets if not target.unit]:
-        options.say(f"Without --unit, no bounds hold for {', '.join(unitless)}.")
+    if model.manifest.targets[0].validation.groups == len(model.data.ids):
+        options.say(
+            "Each row was validated as a sample of its own. If cores or fields have several, give --group."
+        )
     options.say(f"Wrote {output}: for {model.manifest.soil_state} soil, over {model.manifest.grid}.")

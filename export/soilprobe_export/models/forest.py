@@ -14,6 +14,8 @@ from soilprobe_export.models.base import Regressor, Scaling, as_measured
 
 # The share of distinct rows in a bootstrap sample; xgboost draws without replacement.
 _BOOTSTRAP_SHARE = 0.632
+_ROWS_FOR_EACH_LEAF_ROW = 2400
+"""Leaves grow with a large library. That holds 500 trees to about 16 MB, so that ten forests fit one bundle."""
 
 
 class Forest(Regressor):
@@ -36,7 +38,7 @@ class Forest(Regressor):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"trees": self.trees}
+        return {"trees": self.trees, "leaf rows": self.leaf_rows_}
 
     def write_onnx(self, features: Tensor) -> Tensor:
         return self._unscaled(_Nodes.of(self.booster_).walk(self._inputs(features)))
@@ -47,11 +49,12 @@ class Forest(Regressor):
         rows = xgboost.QuantileDMatrix(
             self._inputs(as_measured(X, noise)), self.target_scaling_(y), max_bin=self.bins, nthread=1
         )
+        self.leaf_rows_ = max(self.leaf_rows, -(-len(y) // _ROWS_FOR_EACH_LEAF_ROW))
         options = {
             "num_parallel_tree": self.trees,
             "subsample": _BOOTSTRAP_SHARE,
             "colsample_bynode": self.feature_share,
-            "min_child_weight": self.leaf_rows,
+            "min_child_weight": self.leaf_rows_,
             "max_bin": self.bins,
             "max_depth": 0,
             "learning_rate": 1,

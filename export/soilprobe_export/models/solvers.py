@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import cho_solve, eigh
+from scipy.linalg.blas import dsymv
 from scipy.linalg.lapack import dpstrf
 
 from soilprobe_edge.arrays import Floats
@@ -20,12 +21,12 @@ def pls_path(products: CrossProducts, components: int) -> Floats:
 
     Once the data has no more components to give, later models repeat the last.
     """
-    xx, covariance = products.xx, products.xy.copy()
+    xx, covariance = np.asfortranarray(products.xx.T), products.xy.copy()
     rotations, loadings, steps = np.zeros((3, components, len(covariance)))
     smallest = _EXHAUSTED * xx.diagonal().max()
     for component in range(min(components, products.rows - 1, len(covariance))):
         rotation = covariance - (loadings[:component] @ covariance) @ rotations[:component]
-        projected = xx @ rotation
+        projected = dsymv(1.0, xx, rotation)  # Reads only half the matrix, which is most of the work.
         score_squares = rotation @ projected
         if score_squares <= smallest * (rotation @ rotation):
             break

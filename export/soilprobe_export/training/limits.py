@@ -35,6 +35,8 @@ class Limits:
                 f"{data.targets[column]} is {data.values[row, column]:g} for sample {data.ids[row]}, which cannot "
                 f"be in {unit_of[column]}: correct the value or the unit"
             )
+        # Whatever its unit, a target that the lab never found negative is taken for an amount.
+        low[np.nanmin(data.values, axis=0) >= 0] = 0
         named = [find_target(name, data.targets, "--composition") for name in composition]
         parts, whole = np.isin(data.targets, named), 0.0
         if composition:

@@ -11,7 +11,7 @@ from soilprobe_edge.model.predictions import prediction_columns
 from soilprobe_export.adaptation.moisture import FEWEST_SOILS, MoistPairs
 from soilprobe_export.adaptation.pairs import Pairs
 from soilprobe_export.adaptation.transfer import Transfer
-from soilprobe_export.library.cells.names import fold
+from soilprobe_export.library.cells.names import has_column
 from soilprobe_export.library.library import Library
 from soilprobe_export.models.folds import assign_folds
 from soilprobe_export.preprocessing.spec import Spec
@@ -36,16 +36,16 @@ class Prepared:
 
 
 def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepared:
-    method = find_method(options.method)
+    method, targets = find_method(options.method), [targets] if isinstance(targets, str) else targets
+    options.check(targets)
     data = CalibrationSet.of(
-        _with_spike(library, options.spike, options.group),
+        _with_spike(library, options.spike, targets, options.group),
         targets,
         group=options.group,
         instrument=options.instrument,
         interval_nm=options.interval_nm,
         also_covering=[*(options.moist_pairs or ()), *(options.transfer_pairs or ())],
     )
-    options.check(data.targets)
     _require_distinct_columns(data.targets)
     limits = Limits.of(data, options.units, options.composition)
     local = data.library_rows >= len(library)
@@ -85,10 +85,16 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepa
     return Prepared(method, data, spec, problem, transfer)
 
 
-def _with_spike(library: Library, spike: Library | None, group: str | None) -> Library:
+def _with_spike(
+    library: Library, spike: Library | None, targets: Sequence[str], group: str | None
+) -> Library:
     if spike is None:
         return library
-    if group and fold(group) not in map(fold, spike.columns):
+    if not any(has_column(name, spike.columns) for name in targets):
+        raise InputError(
+            f"--spike has no column {' or '.join(targets)}: name its lab values as the library does, or give --lab"
+        )
+    if group and not has_column(group, spike.columns):
         own_groups = spike.text("core") if spike.from_probe.all() else spike.ids
         spike = replace(spike, columns=spike.columns | {group: [f"local {name}" for name in own_groups]})
     return Library.join([library, spike])
@@ -103,6 +109,12 @@ def _moist_pairs(
     if (soils := len(pairs.first)) < FEWEST_SOILS:
         raise InputError(
             f"--moist-pairs has {soils} soil(s) scanned both ways, and needs {FEWEST_SOILS}: add more"
+        )
+
+    if np.median(pairs.second.mean(axis=1) / pairs.first.mean(axis=1)[pairs.soil_of]) > 1:
+        raise InputError(
+            "--moist-pairs takes DRY, then MOIST, but the second file's scans are the brighter, and water "
+            "darkens soil: swap the files, or check their --quantity"
         )
 
     def unlabelled(reflectance: Floats, source: Library, groups: Integers) -> Rows:

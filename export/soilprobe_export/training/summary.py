@@ -29,7 +29,7 @@ def method_note(manifest: Manifest) -> str:
             " stray from their dry twins."
         )
     if weight := manifest.provenance.get("spike_weight"):
-        note += f" A local row has {weight} times the weight of the library's."
+        note += f" A local row counts for {weight} of the library's rows."
     if transfer := manifest.provenance.get("transfer"):
         note += f" The library was moved to the probe by {transfer}: give this model the probe's spectra."
     return note
