@@ -10,28 +10,17 @@ import warnings
 import numpy as np
 import pandas as pd
 from cubist import Cubist
-from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks import plain_plsr
 from benchmarks.harness import parser, soilprobe, stopwatch
 from soilprobe_export.library.reading import read_library
 from soilprobe_export.preprocessing.features import Preprocess
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
 from soilprobe_export.studies.compare import kennard_stone_split
 from soilprobe_export.training.calibration_set import CalibrationSet
-
-
-def plsr(X, y, new):
-    """One 30-component fit a fold scores every count, as a careful user would do it."""
-    squares = np.zeros(30)
-    for fit, test in KFold(10, shuffle=True, random_state=0).split(X):
-        model = PLSRegression(30, scale=False).fit(X[fit], y[fit])
-        path = (model.transform(X[test]) * model.y_loadings_).cumsum(axis=1) + y[fit].mean()
-        squares += ((path - y[test, None]) ** 2).sum(axis=0)
-    return PLSRegression(squares.argmin() + 1, scale=False).fit(X, y).predict(new)
 
 
 def elm(X, y, new):
@@ -47,7 +36,7 @@ def loop(features, y, sets, jobs):
         Z = StandardScaler().fit(X[fit]).transform(X)
         forest = RandomForestRegressor(500, max_features=1 / 3, n_jobs=jobs, random_state=0)
         predictions = {
-            "plsr": plsr(X[fit], y[fit], X),
+            "plsr": plain_plsr.tuned(X[fit], y[fit]).predict(X),
             "cubist": Cubist(100, extrapolation=1.0, n_committees=10).fit(Z[fit], y[fit]).predict(Z),
             "rf": forest.fit(Z[fit], y[fit]).predict(Z),
             "elm": elm(Z[fit], y[fit], Z),

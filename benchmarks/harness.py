@@ -67,7 +67,7 @@ def peak_gigabytes(*arguments: object) -> float:
                 )
             except psutil.NoSuchProcess:
                 continue
-            time.sleep(0.1)
+            time.sleep(0.02)
         if process.returncode:
             sys.exit(process.stderr.read().decode())
     return peak / 1e9

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from benchmarks.harness import parser
-from benchmarks.lucas_size import lucas_like
+from benchmarks.libraries import lucas_like
 from soilprobe_edge.scanning.emulated import open_emulated_probe
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import Grid
@@ -55,10 +55,8 @@ def main():
         "--models", type=Path, help="a folder in which to keep the trained models between runs"
     )
     with tempfile.TemporaryDirectory() as scratch:
-        folder, library = (
-            options.parse_args().models or Path(scratch),
-            lucas_like(1000, 10, np.arange(380.0, 2300, 2)),
-        )
+        folder = options.parse_args().models or Path(scratch)
+        library = lucas_like(1000, 10, np.arange(380.0, 2300, 2))
         if not (folder / PEER).exists():
             for method in ("auto", "rf"):
                 train(library, list(library.columns), method=method).save(folder / f"{method}.soilmodel")
