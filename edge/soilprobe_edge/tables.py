@@ -10,6 +10,10 @@ Cell = str | int | float | None
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def prediction_columns(targets: Iterable[str]) -> list[str]:
+    return [target + suffix for target in targets for suffix in ("", "_low", "_high")]
+
+
 def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     """Stream rows as CSV. Open a file for it with `newline=""`."""
     writer = csv.writer(stream, lineterminator="\n")

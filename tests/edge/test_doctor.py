@@ -103,11 +103,8 @@ def test_a_model_beyond_the_units_range_fails(tmp_path, synthetic_bundle):
     assert "the model needs" in computer.check_model(tmp_path, [bench.visible.calibration, narrow]).text
 
 
-@pytest.mark.parametrize(("instrument", "verdict"), [("probe", Verdict.OK), ("library", Verdict.WARNING)])
-def test_a_model_must_have_been_fitted_for_the_probe(
-    tmp_path, synthetic_bundle, monkeypatch, instrument, verdict
-):
+def test_a_sound_model_of_real_soil_passes(tmp_path, synthetic_bundle, monkeypatch):
     model = Model.open(synthetic_bundle)
-    model.manifest = replace(model.manifest, synthetic=False, instrument=instrument)
+    model.manifest = replace(model.manifest, synthetic=False)
     monkeypatch.setattr(ModelStore, "active", lambda store: model)
-    assert computer.check_model(tmp_path, []).verdict is verdict
+    assert computer.check_model(tmp_path, []).verdict is Verdict.OK

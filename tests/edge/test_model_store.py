@@ -64,6 +64,15 @@ def test_a_damaged_bundle_changes_nothing(data, synthetic_bundle, newer):
     assert active(data) == synthetic_bundle.read_bytes()
 
 
+def test_a_model_for_lab_spectra_is_neither_installed_nor_run_on_scans(data, synthetic_bundle, newer):
+    bundle = Bundle.unpack(newer.read_bytes(), "the fixture")
+    newer.write_bytes(replace(bundle, manifest=replace(bundle.manifest, instrument="library")).pack())
+    run("scan", "--core", "A", "--depths", "0-10", "--emulate", "--yes", "--data", data)
+    for words in (["models", "install"], ["rescore"]):
+        assert "not fitted for the probe's noise" in refusal(*words, newer, "--data", data)
+    assert active(data) == synthetic_bundle.read_bytes()
+
+
 def test_a_model_that_fails_its_known_answers_is_not_activated(data, synthetic_bundle, newer):
     bundle = Bundle.unpack(newer.read_bytes(), "newer")
     answers = json.loads(bundle.members[KNOWN_ANSWERS])

@@ -74,11 +74,6 @@ def check_model(data: Path, calibrations: Sequence[Calibration]) -> Finding:
         return Finding(
             "model", Verdict.WARNING, "passes its self-test, but knows only synthetic soil: train your own"
         )
-    if not model.manifest.is_for_probe:
-        fix = "train it again without --instrument"
-        return Finding(
-            "model", Verdict.WARNING, f"is not fitted for the probe's noise, so its intervals mislead: {fix}"
-        )
     return Finding("model", Verdict.OK, f"{model.sha256[:12]} passes its self-test")
 
 

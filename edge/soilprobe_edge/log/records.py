@@ -51,7 +51,7 @@ class References:
     panel: "Curve | None" = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Core:
     name: str
     plan: Plan

@@ -1,6 +1,5 @@
 """What a model says about spectra."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +17,8 @@ class Predictions:
     flags: tuple[tuple[str, ...], ...]
 
     def numbers(self) -> list[list[float]]:
-        """Each row in the order of `prediction_columns`."""
+        """Each row in the order of `tables.prediction_columns`."""
         table: list[list[float]] = (
             np.stack([self.values, self.low, self.high], axis=2).reshape(len(self.values), -1).tolist()
         )
         return table
-
-
-def prediction_columns(targets: Iterable[str]) -> list[str]:
-    return [target + suffix for target in targets for suffix in ("", "_low", "_high")]

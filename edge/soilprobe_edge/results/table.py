@@ -7,7 +7,7 @@ from typing import NamedTuple
 from soilprobe_bridge.protocols.nmea import Position
 from soilprobe_edge.log.records import Core, Estimate, LoggedDepth
 from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.tables import Cell
+from soilprobe_edge.tables import Cell, prediction_columns
 
 NO_ESTIMATE = (None, None, None)
 
@@ -57,8 +57,6 @@ def numbers(*names: str) -> list[Column]:
 
 
 def leading_columns(estimates: Iterable[str]) -> list[Column]:
-    from soilprobe_edge.model.predictions import prediction_columns  # With numpy, so not before it is needed.
-
     return [Column("core"), *numbers("top_cm", "bottom_cm", *prediction_columns(estimates))]
 
 

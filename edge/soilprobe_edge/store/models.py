@@ -1,5 +1,6 @@
 """The probe's installed models: a file for each, and a stack of installs whose top is the active one."""
 
+import hashlib
 import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -66,8 +67,11 @@ class ModelStore:
         return _load(packed)
 
     def install_packed(self, packed: bytes, file_name: str) -> Install:
-        grid = Bundle.unpack(packed, file_name).manifest.grid
-        Resampler(self._probe_wavelengths(), grid)  # Refuses a grid that the spectrometers do not span.
+        manifest = Bundle.unpack(packed, file_name).manifest
+        Resampler(
+            self._probe_wavelengths(), manifest.grid
+        )  # Refuses bands that the spectrometers do not span.
+        _require_for_probe(manifest, file_name)
         try_in_child(packed)
         install = Install(sha256(packed), format_cell(Path(file_name).stem))
         with closing(Database(self._index, _FORMAT, renew=True)) as database:
@@ -99,21 +103,22 @@ class ModelStore:
 
     def manifest(self, install: Install) -> Manifest:
         """Checks the stored file without running it."""
-        return Bundle.unpack(self._packed(install), install.name).manifest
+        return Bundle.unpack(read_packed(self._verified(install)), install.name).manifest
 
     def load(self, install: Install) -> "Model":
-        packed = self._packed(install)
+        path = self._verified(install)
         # Loading it again for each core, or beside the last, would hold two in memory.
         if self._last_loaded is None or self._last_loaded.sha256 != install.sha256:
             self._last_loaded = None
-            self._last_loaded = _tested(packed, install.name)
+            self._last_loaded = _tested(read_packed(path), install.name)
         return self._last_loaded
 
-    def _packed(self, install: Install) -> bytes:
-        path = self._path(install)
-        if not path.is_file() or sha256(packed := read_packed(path)) != install.sha256:
-            raise BundleError(f"the stored copy of {install.name} is missing or changed: install it again")
-        return packed
+    def _verified(self, install: Install) -> Path:
+        if (path := self._path(install)).is_file():
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() == install.sha256:
+                    return path
+        raise BundleError(f"the stored copy of {install.name} is missing or changed: install it again")
 
     def _keep(self, packed: bytes, install: Install) -> None:
         try:
@@ -139,7 +144,17 @@ class ModelStore:
 
 
 def open_tested(path: Path) -> "Model":
-    return _tested(read_packed(path), str(path))
+    model = _tested(read_packed(path), str(path))
+    _require_for_probe(model.manifest, str(path))
+    return model
+
+
+def _require_for_probe(manifest: Manifest, name: str) -> None:
+    if not manifest.is_for_probe:
+        raise BundleError(
+            f"{name} was not fitted for the probe's noise, so it would err by more than its intervals say: "
+            "train it again without --instrument"
+        )
 
 
 def _tested(packed: bytes, name: str) -> "Model":

@@ -19,9 +19,8 @@ def predict(model_path: Path, files: tuple[Path, ...], reader: Reader, output: P
         outputs.PREDICTIONS.require(output, [model_path, *files, *reader.inputs])
 
     from soilprobe_edge.files import text_output
-    from soilprobe_edge.model.predictions import prediction_columns
     from soilprobe_edge.model.predictor import Model
-    from soilprobe_edge.tables import write_csv
+    from soilprobe_edge.tables import prediction_columns, write_csv
 
     model = Model.open(model_path)
     model.self_test()

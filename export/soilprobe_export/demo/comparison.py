@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from soilprobe_edge.files import text_output
-from soilprobe_edge.model.predictions import prediction_columns
 from soilprobe_edge.model.predictor import Model
-from soilprobe_edge.tables import Cell, format_table, write_csv
+from soilprobe_edge.tables import Cell, format_table, prediction_columns, write_csv
 from soilprobe_export.demo.loop import ScannedSoil
 from soilprobe_export.library.library import Library
 from soilprobe_export.training.indicators import Indicators

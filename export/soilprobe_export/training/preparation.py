@@ -7,7 +7,7 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.model.predictions import prediction_columns
+from soilprobe_edge.tables import prediction_columns
 from soilprobe_export.adaptation.moisture import FEWEST_SOILS, MoistPairs
 from soilprobe_export.adaptation.pairs import Pairs
 from soilprobe_export.adaptation.transfer import Transfer
