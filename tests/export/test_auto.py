@@ -86,6 +86,13 @@ def test_a_library_far_smoother_than_the_probe_does_not_drown_in_its_noise():
     assert rms(errors_on(auto, new)[0]) < 1.3 * rms(errors_on(plsr, new)[0])
 
 
+def test_a_view_that_misses_a_target_does_not_spoil_it():
+    """SNV takes out the brightness, which is much of what shows synthetic clay."""
+    library, new = synthetic_library(300), synthetic_library(500, 1)
+    auto, plsr = (train(library, ["clay_pct"], method=one, group="core_id") for one in ("auto", "plsr"))
+    assert rms(errors_on(auto, new)[0]) < rms(errors_on(plsr, new)[0])
+
+
 def with_values(library, **columns):
     return Library.from_arrays(
         library.parts[0].wavelengths, library.parts[0].reflectance, columns, library.ids

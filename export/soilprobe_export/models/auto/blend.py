@@ -85,10 +85,14 @@ class Auto(BaseEstimator):
             components.scores(X[:, self.spec.columns[view.recipe]])
             for view, components in zip(self.views, self.components_, strict=True)
         ]
-        processes = [processes.predict(one) for processes, one in zip(self.processes_, scores, strict=True)]
-        networks = self.networks_.predict(self._network_inputs(scores))
-        blend = sum(processes) * ((1 - _NETWORK_SHARE) / len(processes)) + networks * _NETWORK_SHARE
-        return self.warp_.undo(blend, np.min([one.error_variance for one in self.processes_], axis=0))
+        variances = np.array([processes.error_variance for processes in self.processes_])
+        # Views that predict a target about as well share alike, and one that misses it has little say.
+        merits = (variances.min(axis=0) / variances) ** 2
+        shares = merits / merits.sum(axis=0) * (1 - _NETWORK_SHARE)
+        blend = self.networks_.predict(self._network_inputs(scores)) * _NETWORK_SHARE
+        for processes, one, share in zip(self.processes_, scores, shares, strict=True):
+            blend = blend + processes.predict(one) * share
+        return self.warp_.undo(blend, variances.min(axis=0))
 
     @property
     def _rows_at_once(self) -> int:

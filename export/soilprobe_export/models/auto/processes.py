@@ -125,4 +125,4 @@ class NormalEquations:
 
     @property
     def error_variance(self) -> float:
-        return float(np.mean(np.concatenate(self._leave_one_out) ** 2))
+        return float(np.mean(np.concatenate(self._leave_one_out) ** 2)) + 1e-12
