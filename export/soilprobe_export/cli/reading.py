@@ -24,13 +24,22 @@ class Reader:
         """The files that the options name, which an output must not overwrite."""
         return self.options.side_files
 
-    def read(self, paths: Sequence[Path], targets: Sequence[str] = (), *, lab: bool = True) -> "Library":
+    def read(
+        self,
+        paths: Sequence[Path],
+        targets: Sequence[str] = (),
+        *,
+        lab: bool = True,
+        all_targets: bool = True,
+    ) -> "Library":
         """Tells on stderr what was read, and what there is of `targets`. `lab=False` leaves --lab unjoined."""
         from soilprobe_export.library.account import account
         from soilprobe_export.library.reading import read_with
 
         library = read_with(paths, self.options, lab=lab)
         say(account(library, targets))
+        for name in targets if all_targets else ():
+            library.text(name)  # Refuses a mistyped one before the fitting code is loaded.
         return library
 
 

@@ -71,9 +71,9 @@ def train(
     if (card := output.with_suffix(".card.html")).exists():
         outputs.PAGE.require(card)
 
-    # With --spike, the lab sheet holds the local results.
+    # With --spike, the lab sheet holds the local results, which may be of only some targets.
     library = reader.read(files, targets, lab=not spike)
-    settings["spike"] = reader.read([spike], targets) if spike else None
+    settings["spike"] = reader.read([spike], targets, all_targets=False) if spike else None
     settings |= {name: tuple(reader.read([path], lab=False) for path in pair) for name, pair in pairs.items()}
     settings["instrument"] = options.read_instrument(settings["instrument"], reader)
 
