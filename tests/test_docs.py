@@ -31,7 +31,7 @@ def users_files(tmp_path, monkeypatch):
         "on_lab": 1,
         "on_probe": 0.95,
         "farm": 1,
-        "results": 1,
+        "local": 1,
     }.items():
         saved(pd.concat([others.iloc[:, :4], others.loc[:, "380":] * brightness], axis=1), f"{name}.csv")
 
