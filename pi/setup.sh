@@ -39,7 +39,7 @@ put() {
 
 source=$(cd "$(dirname "$0")/.." && pwd)
 venv=/opt/soilprobe
-choices=/etc/default/soilprobe
+unit=/etc/systemd/system/soilprobe.service
 user='' data='' host='' scratch=''
 while (($#)); do
   case $1 in
@@ -58,11 +58,11 @@ done
 
 [[ $scratch != / ]] || fail "a dry run would write to the real system: give it an empty folder"
 # An upgrade that fell back to the defaults would leave the scans and models behind in another folder.
-for file in "$scratch$choices" "$choices"; do
+for file in "$scratch$unit" "$unit"; do
   [[ -f $file ]] || continue
-  while IFS='=' read -r name value; do
-    if [[ $name =~ ^(user|data|host)$ && -z ${!name} ]]; then declare "$name=$value"; fi
-  done <"$file"
+  user=${user:-$(sed -n 's/^User=//p' "$file")}
+  data=${data:-$(sed -n 's/^RequiresMountsFor=//p' "$file")}
+  host=${host:-$(sed -n 's/^ExecStart=.* --host //p' "$file")}
 done
 user=${user:-${SUDO_USER:-$(id -un)}} host=${host:-127.0.0.1}
 account=$(getent passwd -- "$user") || fail "there is no user $user: give --user the name that you log in with"
@@ -89,13 +89,6 @@ run "$venv/bin/pip" install --constraint "$source/constraints.txt" "$source"
 run groupadd --force --system soilprobe
 run usermod --append --groups soilprobe,dialout,gpio "$user"
 
-put $choices 644 <<TEXT
-# What pi/setup.sh was last told. To change it, run the script with other options.
-user=$user
-data=$data
-host=$host
-TEXT
-
 put /etc/udev/rules.d/60-soilprobe.rules 644 <<'TEXT'
 # Ocean Optics and Hamamatsu spectrometers
 SUBSYSTEM=="usb", ATTR{idVendor}=="2457", GROUP="soilprobe", MODE="0660"
@@ -109,7 +102,7 @@ export SOILPROBE_DATA="\${SOILPROBE_DATA:-$data}"
 exec $venv/bin/soilprobe "\$@"
 TEXT
 
-put /etc/systemd/system/soilprobe.service 644 <<TEXT
+put $unit 644 <<TEXT
 [Unit]
 Description=soilprobe field page
 After=network.target

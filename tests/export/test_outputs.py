@@ -51,3 +51,12 @@ def test_a_name_that_promises_another_format_is_refused():
 def test_the_demo_keeps_a_users_results():
     Path("results.csv").write_text("id,carbon\na,1.5\n")
     assert "results.csv is not an earlier demo" in refusal("demo", "--out", ".")
+    Path("results.csv").rename("model.soilmodel")
+    assert "model.soilmodel is not from an earlier demo" in refusal("demo", "--out", ".")
+
+
+def test_predictions_with_a_column_that_someone_added_are_kept():
+    command, table = f"predict trained.soilmodel {READ} -o out.csv".split(), Path("out.csv")
+    run(*command)
+    table.write_text(table.read_text().replace("id,", "id,lab_carbon,"))
+    assert "out.csv is not earlier predictions" in refusal(*command)

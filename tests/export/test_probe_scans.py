@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from soilprobe_edge.errors import InputError
 from soilprobe_export.adaptation.selection import select
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.synthetic import synthetic_library
@@ -43,6 +44,8 @@ def test_only_the_labs_spectra_are_moved_to_the_probe(mixed):
     data = prepare(mixed, ["clay_pct"], Options(**QUICK, transfer_pairs=pairs)).data
     gains = (data.reflectance / mixed.on_grid(data.grid)).mean(axis=1)
     np.testing.assert_allclose(gains, [0.8] * 40 + [1] * 30)
+    with pytest.raises(InputError, match="only the probe's"):
+        train(scans(30), ["clay_pct"], **QUICK, transfer_pairs=pairs)
 
 
 @pytest.mark.parametrize(("group", "groups"), [(None, 40 + 3), ("core_id", 4 + 3), ("id", 70)])
@@ -61,3 +64,11 @@ def test_a_log_as_the_instrument_is_the_probe():
         assert (
             train(library, ["clay_pct"], instrument=instrument, **QUICK).manifest.is_for_probe == is_for_probe
         )
+    assert train(scans(30), ["clay_pct"], instrument="library", **QUICK).manifest.is_for_probe
+
+
+def test_a_group_given_for_only_the_top_of_each_core_does_not_split_it():
+    library = scans(60)
+    library.columns["plot"] = [f"plot {row // 20}" * (row % 10 == 0) for row in range(60)]
+    groups = prepare(library, ["clay_pct"], Options(**QUICK, group="plot")).data.groups
+    assert groups.tolist() == np.arange(3).repeat(20).tolist()

@@ -12,6 +12,7 @@ from soilprobe_edge.results.means import Means
 from soilprobe_edge.results.profiles import Profile, Selection
 from soilprobe_edge.results.stock_survey import StockOptions, StockSurvey
 from soilprobe_edge.results.table import Table
+from soilprobe_edge.units import plain_unit
 
 
 class Export:
@@ -66,7 +67,7 @@ def _in_two_units(models: Iterable[ModelSummary]) -> str | None:
     first: dict[str, str] = {}
     for model in models:
         for target, unit in model.units.items():
-            if unit and first.setdefault(target, unit) != unit:
+            if unit and plain_unit(first.setdefault(target, unit)) != plain_unit(unit):
                 return f"{target} is in both {first[target]} and {unit}"
     return None
 

@@ -8,6 +8,7 @@ from soilprobe_edge.results.layers import NotCovered, depth_mean
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.summaries import IntervalResult, interval_table
 from soilprobe_edge.results.table import Table
+from soilprobe_edge.units import plain_unit
 
 MEAN_ASSUMPTIONS = (
     "Each scan stands for its whole layer. The range is the mean of the layers' 90 % intervals, "
@@ -40,6 +41,6 @@ def _add_mean(result: IntervalResult, target: str) -> None:
         for logged in predicted
         if logged.model and logged.result.depth in mean.depths
     }
-    if len(units) > 1:
+    if len(set(map(plain_unit, units))) > 1:
         raise NotCovered(f"{target} comes from models with different units")
-    result.add(target, mean, units.pop())
+    result.add(target, mean, min(units, key=str))

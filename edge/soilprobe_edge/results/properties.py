@@ -7,6 +7,7 @@ from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.records import Depth, Estimate, ModelSummary
 from soilprobe_edge.results.layers import EVERY_DEPTH, Layers, weighted_sum
 from soilprobe_edge.results.profiles import Profile
+from soilprobe_edge.units import plain_unit
 
 Source = Callable[[Profile], Layers[float]]
 
@@ -46,7 +47,7 @@ class Property:
 
     def factor(self, target: str, model: ModelSummary) -> float:
         unit = model.units[target]
-        if factor := self.factors.get("".join((unit or "").split()).replace("³", "3")):
+        if factor := self.factors.get(plain_unit(unit)):
             return factor
         problem = f"is in {unit}, which is no unit of {self.name}" if unit else "has no declared unit"
         raise InputError(
@@ -55,7 +56,7 @@ class Property:
         )
 
 
-_PERCENT = {"%": 0.01, "percent": 0.01}
+_PERCENT = {"%": 0.01}
 _BY_MASS = {"g/100g": 0.01, "g/kg": 1e-3, "mg/g": 1e-3, "mg/kg": 1e-6, "ppm": 1e-6, "g/g": 1.0, "kg/kg": 1.0}
 
 CARBON = Property("carbon", _PERCENT | _BY_MASS | {"fraction": 1.0}, 0, 100, "carbon_pct")
@@ -67,4 +68,4 @@ DENSITY = Property(
     2.65,
     "bulk_density_g_cm3",
 )
-STONES = Property("stones", _PERCENT | {"m3/m3": 1.0, "cm3/cm3": 1.0}, 0, 99, "stones_vol_pct")
+STONES = Property("stones", _PERCENT | {"vol%": 0.01, "m3/m3": 1.0, "cm3/cm3": 1.0}, 0, 99, "stones_vol_pct")

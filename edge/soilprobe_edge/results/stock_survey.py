@@ -18,8 +18,12 @@ from soilprobe_edge.results.summaries import IntervalResult, interval_table
 from soilprobe_edge.results.table import Table, numbers, texts
 
 FIXED_DEPTH, EQUIVALENT_MASS = "stock_t_ha", "esm_stock_t_ha"
+STOCK_DETAILS = [
+    *numbers("fine_earth_t_ha", "esm_fine_earth_t_ha", "esm_top_cm", "esm_bottom_cm"),
+    *texts("esm_reference", "assumptions"),
+]
 _MOST_MASS_T_HA = 1e6
-_STONY = ("stone", "gravel", "rock", "coarse", "skelet")
+_STONY = ("stone", "gravel", "rock", "fragment", "skelet")
 
 Given = float | str | Path
 """One number for all soil, the name of a target, or a `LayerSheet`."""
@@ -69,11 +73,7 @@ class StockSurvey:
         self._references = self._find_references(log, chosen)
 
     def table(self) -> Table:
-        details = [
-            *numbers("fine_earth_t_ha", "esm_fine_earth_t_ha", "esm_top_cm", "esm_bottom_cm"),
-            *texts("esm_reference", "assumptions"),
-        ]
-        return interval_table("stocks", (FIXED_DEPTH, EQUIVALENT_MASS), details, self.of)
+        return interval_table("stocks", (FIXED_DEPTH, EQUIVALENT_MASS), STOCK_DETAILS, self.of)
 
     def of(self, profile: Profile) -> Iterator[IntervalResult]:
         column = self._column(profile)

@@ -31,8 +31,8 @@ def select(
     """Rows of `count` samples, or of `count` whole groups, the most useful first."""
     grid = choose_grid([library], instrument, DEFAULT_INTERVAL_NM)
     reflectance = library.on_grid(grid)
-    labels = group_labels(library, group) if group else library.ids
-    absorbance, groups = to_absorbance(reflectance)[0], find_groups(library, reflectance, labels)
+    labels = group_labels(library, group) if group else ()
+    absorbance, groups = to_absorbance(reflectance)[0], find_groups(library, reflectance, *labels)
     if not 1 <= count <= (available := groups.max() + 1):
         kind = f"groups in {group}" if group else "samples"
         raise InputError(f"cannot choose {count} of {available} {kind}: ask for 1 to {available}")

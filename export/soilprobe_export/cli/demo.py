@@ -34,6 +34,8 @@ def demo(
     bundle, results, data = out / "model.soilmodel", out / "results.csv", out / "probe"
     if out.exists():
         outputs.DEMO.require(results, [file, *reader.inputs] if file else [])
+        if not results.exists() and (theirs := [path for path in (bundle, data) if path.exists()]):
+            raise click.UsageError(f"{theirs[0]} is not from an earlier demo: choose another --out.")
 
     from soilprobe_edge.store.models import ModelStore
     from soilprobe_edge.synthetic.soil import UNITS
@@ -54,6 +56,7 @@ def demo(
     options.say(f"Training on {len(training)} soils ...")
     model = train(training, targets, group=group, units=units, seed=seed)
     out.mkdir(parents=True, exist_ok=True)
+    results.touch()  # Marks the folder as a demo's, even if this one is interrupted.
     model.save(bundle)
     ModelStore(data).install(bundle)
 

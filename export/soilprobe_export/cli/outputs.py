@@ -40,8 +40,12 @@ class Output:
 
 
 BUNDLE = Output("a model", ".soilmodel", rb"(?s)PK.{28}manifest\.json")
-PAGE = Output("a page of ours", ".html", rb'(?s)<!doctype html>.*<meta name="generator" content="soilprobe">')
-PREDICTIONS = Output("earlier predictions", ".csv", rb"id,.*_high\"?,flags\n")
+PAGE = Output(
+    "a page of ours",
+    ".html",
+    rb"(?s)<!doctype html>.*?<title>(Model card: |Recipes and methods|Linear models of )",
+)
+PREDICTIONS = Output("earlier predictions", ".csv", rb'id,(("?)([^\n]+?)\2,\2\3_low\2,\2\3_high\2,)+flags\n')
 COMPARISON = Output("an earlier comparison", ".csv", rb"target,preprocess,method,rank,.*,note\n")
 SWEEP = Output("an earlier sweep", ".csv", rb"target,method,interval_nm,.*,best_rmsecv\n")
 DEMO = Output("an earlier demo", ".csv", rb"core,top_cm,bottom_cm,source_id,.*_lab\"?\n")

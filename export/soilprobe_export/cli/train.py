@@ -88,7 +88,7 @@ def train(
         with text_output(card) as stream:
             stream.write(model_card(model, output.stem))
         options.say(f"Wrote the model card, {card}.")
-    if model.manifest.targets[0].validation.groups == len(model.data.ids):
+    if not settings["group"] and model.data.groups.max() + 1 == len(model.data.ids):
         options.say(
             "Each row was validated as a sample of its own. If cores or fields have several, give --group."
         )

@@ -10,8 +10,8 @@ from typing import Any
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells.names import tidy
 from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.folders import list_files
-from soilprobe_export.library.files.source import Source, UnrecognisedError, stem_of
+from soilprobe_export.library.files.folders import list_files, stem_of
+from soilprobe_export.library.files.source import Source, UnrecognisedError
 from soilprobe_export.library.formats.measured import Measured
 from soilprobe_export.library.formats.registry import read_measured
 from soilprobe_export.library.lab.joining import join_lab

@@ -48,7 +48,7 @@ class CalibrationSet(GridSpectra):
 
         grid = choose_grid([library, *also_covering], instrument, interval_nm)
         reflectance = library.on_grid(grid)
-        groups = find_groups(library, reflectance, group_labels(library, group))
+        groups = find_groups(library, reflectance, *group_labels(library, group))
         for name, column in zip(names, values.T, strict=True):
             if (count := len(set(groups[~np.isnan(column)]))) < MIN_GROUPS:
                 raise InputError(

@@ -56,6 +56,10 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepa
         )
     transfer = None
     if options.transfer_pairs:
+        if data.from_probe[~local].all():
+            raise InputError(
+                "--transfer-pairs moves a lab's spectra, and the library has only the probe's: leave it out"
+            )
         transfer = Transfer(Pairs.of(*options.transfer_pairs, data.grid, "--transfer-pairs"), data.grid)
         data = data.moved(transfer, ~local)
 

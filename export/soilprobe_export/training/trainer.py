@@ -53,7 +53,7 @@ def train(library: Library, targets: Sequence[str], **keywords: Any) -> TrainedM
         ),
         data.grid,
         method.name,
-        describe_instrument(options.instrument),
+        "probe" if data.from_probe.all() else describe_instrument(options.instrument),
         "dry and moist" if options.moist_pairs else options.soil_state,
         library.synthetic,
         export.FLAGS,

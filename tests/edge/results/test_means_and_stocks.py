@@ -116,6 +116,12 @@ def test_a_sheet_as_a_european_spreadsheet_saves_it(data):
     assert table(data, f"{STOCKS} density.csv", "stock_t_ha") == [("36",)]
 
 
+def test_one_unit_may_be_spelt_in_several_ways(data):
+    for name, unit in {"A": "g/kg", "B": "g kg-1"}.items():
+        add_core(data, name, {(0, 30): 20}, units={"carbon": unit})
+    assert table(data, f"{STOCKS} 1.2", "stock_t_ha") == [("72",), ("72",)]
+
+
 @pytest.mark.parametrize("name", ["Stones", "Gravel %", "Coarse fragments"])
 def test_stones_in_an_undeclared_unit_are_not_ignored(compacted, name):
     (compacted / "density.csv").write_text(

@@ -57,3 +57,19 @@ def test_an_unknown_ending_is_not_filled_with_csv(tmp_path):
     assert "there is no format .pdf" in refusal("results", "-o", "report.pdf")
     run("results", "--format", "csv", "-o", "table.txt")
     assert (tmp_path / "table.txt").read_text().startswith("core,")
+
+
+def test_results_with_a_column_that_someone_added_are_kept(tmp_path):
+    run("results", "-o", table := tmp_path / "out.csv")
+    table.write_text(table.read_text().replace(",status,", ",lab_carbon,status,"))
+    assert_kept(table)
+    run("results", "-o", package := tmp_path / "out.gpkg")
+    with closing(sqlite3.connect(package)) as connection:
+        connection.execute("ALTER TABLE depths ADD lab_carbon")
+    assert_kept(package)
+
+
+@pytest.mark.parametrize("kind", ["csv", "gpkg"])
+def test_means_and_stocks_are_replaced_too(kind):
+    for words in ("--means 0-30", "--stocks 0-30 --carbon carbon --bulk-density 1.2", ""):
+        run("results", *words.split(), "-o", f"out.{kind}")

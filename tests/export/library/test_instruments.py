@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -88,12 +90,16 @@ def test_counts_without_the_right_references_are_refused(refused, references, tm
 
 
 def test_saturated_counts_are_refused_in_the_sample_and_in_the_white(refused, references, tmp_path):
-    clipped = ocean_text(NM, np.minimum(120 + 10 * (NM - 100), 3400))
+    clipped = ocean_text(NM, np.minimum(800 + 10 * (NM - 100), 4080))
     assert "s.csv is saturated from 428 to 436 nm" in refused(clipped, **references)
     white = written(tmp_path / "bright.txt", clipped)
     assert "bright.txt is saturated" in refused(counts(SOIL), dark=references["dark"], white=white)
-    table = text_of([["id", *NM], ["a", *10 * NM], ["b", *10 * np.minimum(NM, 420)]])
+    table = text_of([["id", *NM], ["a", *9 * NM], ["b", *9.75 * np.minimum(NM, 420)]])
     assert "s.csv, row 3 is saturated from 420" in refused(table, None, **references)
+
+
+def test_a_flat_top_well_under_full_scale_is_only_rounding(read, references):
+    assert len(read(ocean_text(NM, np.minimum(NM + 500, 920)), None, **references)) == 1
 
 
 @pytest.mark.parametrize("alarm", [1, 2, 4])
@@ -185,3 +191,11 @@ def test_a_damaged_instrument_file_never_gives_a_traceback(read, data, content):
         return
     assert (np.diff(library.parts[0].wavelengths) > 0).all()
     assert account(library).startswith("Read 1 spectrum")
+
+
+def test_an_archive_beside_its_unpacked_file_is_not_read_twice(tmp_path):
+    text = sed_text(NM, {"Reflect. [1.0]": SOIL})
+    written(tmp_path / "a.sed", text)
+    for name in ("a.sed.gz", "b.sed.gz"):
+        (tmp_path / name).write_bytes(gzip.compress(text.encode()))
+    assert read_library(tmp_path).ids == ["a", "b"]

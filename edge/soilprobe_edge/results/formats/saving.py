@@ -1,5 +1,6 @@
 """Writing results to a file, in place of nothing but earlier results."""
 
+import csv
 import re
 import sqlite3
 from contextlib import closing
@@ -10,6 +11,10 @@ from zipfile import BadZipFile, ZipFile
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.files import replacing, require_writable
 from soilprobe_edge.log.schema import LOG_NAME
+from soilprobe_edge.results.depth_table import depth_table
+from soilprobe_edge.results.stock_survey import STOCK_DETAILS
+from soilprobe_edge.results.summaries import interval_table
+from soilprobe_edge.tables import prediction_columns
 
 if TYPE_CHECKING:
     from soilprobe_edge.results.export import Export
@@ -21,8 +26,7 @@ AUTHOR = "soilprobe"
 _LAYERS = {"depths", "means", "stocks"}
 _HEAD_BYTES = 2**16
 _OUR_TEXT = re.compile(
-    rb"core,top_cm,bottom_cm,.*,(?:time_source,scan_id|emulated,synthetic_soil)\r?\n"
-    rb'|\{"type": "FeatureCollection", "name": "(?:depths|means|stocks)", "features": \['
+    rb'\{"type": "FeatureCollection", "name": "(?:depths|means|stocks)", "features": \['
     rb"|\s*<!doctype html>\n(?:.*\n)*?<title>Soil cores</title>"
 )
 
@@ -52,9 +56,22 @@ def _holds_only_results(path: Path) -> bool:
                 return f"<cp:lastModifiedBy>{AUTHOR}<".encode() in book.read("docProps/core.xml")
         if head.startswith(b"SQLite") and head[68:72] == b"GPKG":
             with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as package:
-                return {
-                    name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")
-                } <= _LAYERS
+                layers = {name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")}
+                columns = "SELECT name FROM pragma_table_info(?) WHERE name NOT IN ('fid', 'geom')"
+                return layers <= _LAYERS and all(
+                    _is_our_header([name for (name,) in package.execute(columns, [layer])])
+                    for layer in layers
+                )
     except (BadZipFile, KeyError, sqlite3.DatabaseError):
         return False
+    if head.startswith(b"core,"):
+        return _is_our_header(next(csv.reader(head.decode(errors="replace").splitlines())))
     return bool(_OUR_TEXT.match(head))
+
+
+def _is_our_header(header: list[str]) -> bool:
+    """With a column that someone has added, it is not."""
+    names = {name.rstrip("_") for name in header}
+    estimates = prediction_columns(name.removesuffix("_low") for name in names if name.endswith("_low"))
+    tables = depth_table([]), interval_table("stocks", [], STOCK_DETAILS, lambda profile: [])
+    return any("flags" in names and names <= {*table.header, *estimates} for table in tables)

@@ -9,6 +9,7 @@ from soilprobe_export.library.files import limits
 
 LITTER = (".", "~$", "__MACOSX")
 """What operating systems and Excel leave beside users' files."""
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 
 
 def list_files(paths: Sequence[Path], apart: Sequence[Path]) -> dict[Path, bool]:
@@ -27,12 +28,24 @@ def list_files(paths: Sequence[Path], apart: Sequence[Path]) -> dict[Path, bool]
     return files
 
 
+def stem_of(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() in PACKED_SUFFIXES else path.stem
+
+
 def _files_in(folder: Path) -> Iterator[Path]:
     if (folder / LOG_NAME).is_file():
         yield folder / LOG_NAME  # The rest of a probe's data folder repeats the log, or is no spectra.
         return
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(LITTER):
+    paths = sorted(folder.iterdir())
+    unpacked = {
+        name
+        for path in paths
+        if path.suffix.lower() not in PACKED_SUFFIXES
+        for name in (path.name, path.stem)
+    }
+    for path in paths:
+        is_second_copy = path.suffix.lower() in PACKED_SUFFIXES and path.stem in unpacked
+        if path.name.startswith(LITTER) or is_second_copy:
             continue
         if path.is_file():
             yield path

@@ -19,7 +19,6 @@ from soilprobe_export.library.options import ReadOptions, declared_for
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 ZIP_MARK = b"PK\x03\x04"
-_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 _HEAD_BYTES = 8192
 CHUNK_BYTES = 1 << 18
 _ENOUGH_TO_JUDGE = 8 << 20
@@ -113,10 +112,6 @@ class _Watched(io.RawIOBase):
         self._total += size
         self._watch(self._total)
         return size
-
-
-def stem_of(path: Path) -> str:
-    return Path(path.stem).stem if path.suffix.lower() in _PACKED_SUFFIXES else path.stem
 
 
 @contextmanager

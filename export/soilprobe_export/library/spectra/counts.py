@@ -30,8 +30,7 @@ class References:
             )
         for reference in (*self.darks, *self.whites):
             _require_same_pixels(reference, sample)
-        for scan in (*self.whites, sample):
-            require_unsaturated(scan)
+        require_unsaturated([*self.whites, sample])
         white = np.vstack([self._signal(white) * _exposure_ratio(sample, white) for white in self.whites])
         return ratio(self._signal(sample), white.mean(axis=0)) * self._panel_at(sample.wavelengths)
 
