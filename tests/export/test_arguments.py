@@ -23,6 +23,7 @@ _TRAIN = "train here.csv --target c -o m"
         ("predict here.csv there.csv -o here.csv", "also an input"),
         ("compare here.csv --target c --out o --preprocess svn", "'svn' is not a step"),
         ("compare here.csv --target c --out o --screen d", "d, which is not a target"),
+        ("doctor --describe", "doctor --help`"),
         ("demo --library here.csv", "needs at least one --target"),
     ],
 )

@@ -60,3 +60,11 @@ def test_predictions_with_a_column_that_someone_added_are_kept():
     run(*command)
     table.write_text(table.read_text().replace("id,", "id,lab_carbon,"))
     assert "out.csv is not earlier predictions" in refusal(*command)
+
+
+def test_an_output_in_the_folder_that_is_read_can_be_written_again():
+    Path("scans").mkdir()
+    Path("library.csv").rename("scans/library.csv")
+    for _ in range(2):
+        run(*["predict", "trained.soilmodel", "scans", "--quantity", "reflectance", "-o", "scans/out.csv"])
+    assert "is not earlier" in refusal(*["predict", "trained.soilmodel", "scans", "-o", "scans/library.csv"])

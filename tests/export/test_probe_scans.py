@@ -44,8 +44,20 @@ def test_only_the_labs_spectra_are_moved_to_the_probe(mixed):
     data = prepare(mixed, ["clay_pct"], Options(**QUICK, transfer_pairs=pairs)).data
     gains = (data.reflectance / mixed.on_grid(data.grid)).mean(axis=1)
     np.testing.assert_allclose(gains, [0.8] * 40 + [1] * 30)
-    with pytest.raises(InputError, match="only the probe's"):
+    with pytest.raises(InputError, match="would move nothing"):
         train(scans(30), ["clay_pct"], **QUICK, transfer_pairs=pairs)
+
+
+def test_one_probes_scans_are_moved_to_another(mixed):
+    pairs = scans(1, 2), scans(1, 2, gain=0.8)
+    data = prepare(mixed, ["clay_pct"], Options(**QUICK, transfer_pairs=pairs)).data
+    gains = (data.reflectance / mixed.on_grid(data.grid)).mean(axis=1)
+    np.testing.assert_allclose(gains, [1] * 40 + [0.8] * 30)
+
+
+def test_a_probes_scans_are_not_said_to_be_dry(mixed):
+    states = [train(one, ["clay_pct"], **QUICK).manifest.soil_state for one in (scans(30), mixed)]
+    assert states == ["as-scanned", "dry"]
 
 
 @pytest.mark.parametrize(("group", "groups"), [(None, 40 + 3), ("core_id", 4 + 3), ("id", 70)])

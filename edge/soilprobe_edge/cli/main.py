@@ -41,7 +41,7 @@ class _Commands(click.Group):
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:
-            command = (error.ctx or ctx).command_path
+            command = error.ctx.command_path if error.ctx else f"{ctx.command_path} {ctx.invoked_subcommand}"
             # Without a context, click leaves out its three lines of usage.
             message = " ".join(error.format_message().split())
             raise click.UsageError(f"{message} See `{command} --help`.") from error

@@ -23,8 +23,7 @@ class Output:
     def require(self, path: Path, inputs: Iterable[Path] = ()) -> None:
         """Refuse now, before any long work, a path that cannot be written or that holds a user's own file."""
         require_writable(path)
-        sources = (file for one in inputs for file in (one.rglob("*") if one.is_dir() else [one]))
-        if path.is_file() and any(source.exists() and source.samefile(path) for source in sources):
+        if path.is_file() and any(source.samefile(path) for source in inputs):
             raise click.UsageError(f"{path} is also an input: write to another file.")
         if path.suffix.lower() in _DATA_SUFFIXES - {self.suffix}:
             raise click.UsageError(f"{path} would not be what its name says: end it in {self.suffix}.")

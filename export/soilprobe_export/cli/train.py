@@ -37,9 +37,7 @@ from soilprobe_export.training.options import Options
 @click.option(
     "--soil-state",
     type=click.Choice(["dry", "moist"]),
-    default="dry",
-    show_default=True,
-    help="That of the library.",
+    help="That of the library.  [default: dry, unless it is a probe's log]",
 )
 @click.option(
     "--moist-pairs", type=options.FILE, nargs=2, metavar="DRY MOIST", help="Soils scanned dry and moist."

@@ -43,7 +43,9 @@ def _show_errors(
     errors = measured - predicted
     inside = abs(errors) <= reach
     with page.figure(f"Held-out predictions of {target}, and their errors", 2, height=3.2) as (left, right):
-        draw_agreement(left, f"held-out {kind} rows" + ", estimated" * (kind == MOIST), measured, predicted)
+        draw_agreement(
+            left, f"held-out {kind} rows" + ", estimated, each twice" * (kind == MOIST), measured, predicted
+        )
         right.scatter(
             np.tile(predicted, 2), np.r_[reach, -reach], s=3, color="0.7", lw=0, label="90 % limits"
         )

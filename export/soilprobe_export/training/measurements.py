@@ -55,9 +55,9 @@ class GridSpectra:
         """Of noise, for each row."""
         return -(-_NOISE_DRAWS // len(self.reflectance))
 
-    def moved(self, transfer: Transfer, rows: Mask | bool = True) -> Self:
-        """With the lab's spectra among `rows` as the other instrument would give them, pixels and all."""
-        moving, reflectance = ~self.from_probe & rows, self.reflectance.copy()
+    def moved(self, transfer: Transfer, moving: Mask) -> Self:
+        """With these rows as the other instrument would give them, pixels and all."""
+        reflectance = self.reflectance.copy()
         reflectance[moving] = 10 ** -transfer.apply(self.absorbance[moving])
         seen = None if self.through_probe is None else reflectance
         return replace(self, reflectance=reflectance, through_probe=seen, transferred=(moving, transfer))

@@ -29,7 +29,7 @@ class Options:
     interval_nm: float = DEFAULT_INTERVAL_NM
     units: Mapping[str, str] = field(default_factory=dict)
     composition: Sequence[str] = ()
-    soil_state: str = "dry"
+    soil_state: str | None = None
     moist_pairs: "tuple[Library, Library] | None" = None
     transfer_pairs: "tuple[Library, Library] | None" = None
     spike: "Library | None" = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from soilprobe_edge.arrays import Floats, Integers
+from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.tables import prediction_columns
 from soilprobe_export.adaptation.moisture import FEWEST_SOILS, MoistPairs
@@ -56,12 +56,14 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepa
         )
     transfer = None
     if options.transfer_pairs:
-        if data.from_probe[~local].all():
+        moving = _is_moved(data, options) & ~local
+        if not moving.any():
             raise InputError(
-                "--transfer-pairs moves a lab's spectra, and the library has only the probe's: leave it out"
+                "--transfer-pairs would move nothing: its first file must be from the library's instrument, "
+                "and so a probe's log only if the library is one"
             )
         transfer = Transfer(Pairs.of(*options.transfer_pairs, data.grid, "--transfer-pairs"), data.grid)
-        data = data.moved(transfer, ~local)
+        data = data.moved(transfer, moving)
 
     broad = domain_recipe(options.interval_nm)
     settings = {"n_components": options.components, "scale": options.scale}
@@ -87,6 +89,12 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> Prepa
         limits,
     )
     return Prepared(method, data, spec, problem, transfer)
+
+
+def _is_moved(spectra: GridSpectra, options: Options) -> Mask:
+    """A transfer from the lab leaves a probe's scans alone, and one from a probe leaves the lab's."""
+    assert options.transfer_pairs
+    return np.asarray(spectra.from_probe == options.transfer_pairs[0].from_probe.all())
 
 
 def _with_spike(
@@ -128,7 +136,7 @@ def _moist_pairs(
             from_probe=np.full(len(groups), source.from_probe.all()),
             through_probe=None if data.through_probe is None else reflectance,
         )
-        spectra = spectra.moved(transfer) if transfer else spectra
+        spectra = spectra.moved(transfer, _is_moved(spectra, options)) if transfer else spectra
         features = spectra.measurements(options.seed + len(groups), data.draws).features(spec)
         return Rows.of(features, np.full((len(groups), len(data.targets)), np.nan), groups)
 

@@ -54,7 +54,7 @@ def train(library: Library, targets: Sequence[str], **keywords: Any) -> TrainedM
         data.grid,
         method.name,
         "probe" if data.from_probe.all() else describe_instrument(options.instrument),
-        "dry and moist" if options.moist_pairs else options.soil_state,
+        _soil_state(data, options),
         library.synthetic,
         export.FLAGS,
         _provenance(library, prepared, best, options),
@@ -64,6 +64,12 @@ def train(library: Library, targets: Sequence[str], **keywords: Any) -> TrainedM
         graph, spec, manifest, lambda X: problem.limits.apply(model.predict(X)), data.absorbance
     )
     return TrainedModel(packed, data, held_out)
+
+
+def _soil_state(data: CalibrationSet, options: Options) -> str:
+    if options.moist_pairs:
+        return "dry and moist"
+    return options.soil_state or ("as-scanned" if data.from_probe.all() else "dry")
 
 
 def _target(name: str, unit: str | None, settings: dict[str, Any], held_out: HeldOut, column: int) -> Target:

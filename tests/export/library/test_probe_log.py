@@ -57,3 +57,8 @@ def test_the_splices_of_a_lab_instrument_leave_the_probes_scans_alone(tmp_path):
 def test_a_log_without_spectra_is_refused(tmp_path):
     with scanning(tmp_path), pytest.raises(InputError, match="no accepted scan"):
         read_library(tmp_path)
+
+
+def test_a_cores_csv_is_known_as_the_probes(tmp_path):
+    scan_core(tmp_path, "007")
+    assert read_library(tmp_path / "cores", "reflectance").from_probe.tolist() == [True] * 3

@@ -16,6 +16,9 @@ from soilprobe_export.library.tables.frame import Frame
 from soilprobe_export.library.tables.sheet import Chosen, Row, Sheet
 from soilprobe_export.library.wording import count, some
 
+_CORE_SHEET = frozenset({"core", "scan_id", "time_source"})
+"""Columns of the CSV that a probe keeps of each core."""
+
 
 @dataclass(frozen=True)
 class _Body:
@@ -54,6 +57,7 @@ class SpectraInRows:
             columns=named_columns(names, body.text),
             origins=[Origin(f"{self.sheet}, row {number}", notation) for number in body.row_numbers],
             notes=self.bands.notes(labels) + body.notes,
+            from_probe=_CORE_SHEET.issubset(names),
         )
 
     def _written_body(self, other_positions: list[int]) -> _Body:
