@@ -16,6 +16,7 @@ from soilprobe_edge.model.runtime import Session
 from soilprobe_edge.spectra.absorbance import to_absorbance, to_fixed_point
 from soilprobe_edge.spectra.resampling import Resampler
 
+_CORES = os.cpu_count() or 1
 _BRIGHTEST = 2.0
 """Twice the white reference."""
 
@@ -63,8 +64,7 @@ class Model:
             raise InputError("spectra are missing or hold NaN within the model's range: leave those out")
         absorbance, floored = to_absorbance(reflectance)
         fixed, beyond = to_fixed_point(absorbance)
-        outputs, cores = ("values", "low", "high", "flags"), os.cpu_count() or 1
-        values, low, high, raised = self._session.run(fixed, outputs, threads=cores)
+        values, low, high, raised = self._session.run(fixed, ("values", "low", "high", "flags"), _CORES)
 
         names = ("floored", "out_of_range", *self.manifest.flags)
         always = tuple(f"weak_model:{target.name}" for target in self.manifest.targets if target.is_weak)

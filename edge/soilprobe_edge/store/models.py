@@ -68,9 +68,8 @@ class ModelStore:
 
     def install_packed(self, packed: bytes, file_name: str) -> Install:
         manifest = Bundle.unpack(packed, file_name).manifest
-        Resampler(
-            self._probe_wavelengths(), manifest.grid
-        )  # Refuses bands that the spectrometers do not span.
+        # Refuses bands that the spectrometers do not span.
+        Resampler(self._probe_wavelengths(), manifest.grid)
         _require_for_probe(manifest, file_name)
         try_in_child(packed)
         install = Install(sha256(packed), format_cell(Path(file_name).stem))

@@ -13,7 +13,7 @@ from soilprobe_export.training.rows import Rows
 
 SPIKE_WEIGHTS = (1, 4, 16)
 ENOUGH_ROWS, ENOUGH_GROUPS = 3000, 300
-"""Held out, for each target. More would cost whole fits, and move the RMSE by a few per cent at most."""
+"""Held out, for each target. Each further fold costs a whole fit, for a little more precision in the figures."""
 
 
 class Candidate(NamedTuple):
