@@ -21,6 +21,10 @@ def examples(page, language):
 def users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SOILPROBE_DATA", str(tmp_path / "data"))
+    write_users_files()
+
+
+def write_users_files():
     library = synthetic_table(60)
     saved(library.assign(carbon=library.carbon_pct), "library.csv")
     saved(synthetic_table(5, seed=1), "new.csv")
