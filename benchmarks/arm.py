@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
+from soilprobe import train
 from soilprobe_edge.model.known_answers import TOLERANCE_SD
 from soilprobe_export.library.synthetic import synthetic_library
-from soilprobe_export.training.trainer import train
 
 ROOT = Path(__file__).parents[1]
 MODELS = {"auto": None, "cubist": "d1+gap", "plsr": "sg+snv+detrend", "rf": "d2+gap", "elm": "sg+d1"}

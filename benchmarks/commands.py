@@ -13,9 +13,7 @@ import numpy as np
 from benchmarks import plain_plsr
 from benchmarks.harness import command, parser, peak_gigabytes, stopwatch
 from benchmarks.libraries import lucas_like, write_csv
-from soilprobe_edge.model.predictor import Model
-from soilprobe_export.library.reading import read_library
-from soilprobe_export.training.trainer import train
+from soilprobe import Model, read_library, train
 
 STEP_NM = {50: 2, 1000: 2, 19_036: 0.5}
 READ = "library.csv --quantity reflectance"

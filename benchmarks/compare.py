@@ -16,8 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import plain_plsr
 from benchmarks.harness import parser, soilprobe, stopwatch
-from soilprobe_export.library.reading import read_library
-from soilprobe_export.preprocessing.features import Preprocess
+from soilprobe import Preprocess, read_library
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
 from soilprobe_export.studies.compare import kennard_stone_split
 from soilprobe_export.training.calibration_set import CalibrationSet

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from soilprobe import Library
 from soilprobe_edge.synthetic.soil import UNITS
-from soilprobe_export.library.library import Library
 from soilprobe_export.library.synthetic import synthetic_library
 
 ROWS = 19_036

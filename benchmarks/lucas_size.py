@@ -11,7 +11,7 @@ from sklearn.cross_decomposition import PLSRegression
 
 from benchmarks.harness import parser, peak_gigabytes, stopwatch
 from benchmarks.libraries import ROWS, lucas_like, write_csv
-from soilprobe_export.models.linear import PLSR
+from soilprobe import PLSR
 
 FOLDS, COMPONENTS = 5, 40
 

@@ -19,10 +19,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from benchmarks.harness import parser
 from benchmarks.libraries import lucas_like
-from soilprobe_edge.scanning.emulated import open_emulated_probe
+from soilprobe import open_emulated_probe, train
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import Grid
-from soilprobe_export.training.trainer import train
 
 PEER = "forests.joblib"
 RUNS = 3

@@ -19,12 +19,11 @@ from typing import NamedTuple
 import click
 import numpy as np
 
+from soilprobe import account, read_library
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_edge.tables import format_table
-from soilprobe_export.library.account import account
-from soilprobe_export.library.reading import read_library
 from soilprobe_export.library.synthetic import synthetic_library
 
 WAVELENGTHS = np.arange(400, 2500, 0.5)

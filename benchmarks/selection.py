@@ -5,9 +5,8 @@ import pandas as pd
 
 from benchmarks.accuracy import geometric_mean, rmse
 from benchmarks.harness import parser
+from soilprobe import read_library, train
 from soilprobe_export.adaptation.selection import select
-from soilprobe_export.library.reading import read_library
-from soilprobe_export.training.trainer import train
 
 SAMPLES, RANDOM_DRAWS = 30, 3
 

@@ -23,8 +23,8 @@ def shared():
 
 @pytest.fixture(scope="session")
 def synthetic_bundle(tmp_path_factory):
+    from soilprobe import train
     from soilprobe_export.library.synthetic import synthetic_library
-    from soilprobe_export.training.trainer import train
 
     path = tmp_path_factory.mktemp("bundle") / "synthetic.soilmodel"
     units = {"carbon_pct": "%", "clay_pct": "%"}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from soilprobe_edge.model.predictor import Model
+from soilprobe import Model
 from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run
 

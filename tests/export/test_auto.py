@@ -5,13 +5,11 @@ import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 
+from soilprobe import Library, read_library, train
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.library import Library
-from soilprobe_export.library.reading import read_library
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.models.auto import processes
 from soilprobe_export.models.auto.kernel import Block, Kernel, KernelSearch, matern
-from soilprobe_export.training.trainer import train
 from tests.export.libraries import COARSE, saved, synthetic_table
 from tests.support import refusal, run
 

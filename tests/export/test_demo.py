@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 
-from soilprobe_edge.model.predictor import Model
+from soilprobe import Model
 from tests.export.libraries import saved
 from tests.support import run
 

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
+from soilprobe import Preprocess
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import LARGEST_INPUT, to_absorbance, to_fixed_point
 from soilprobe_edge.spectra.grid import Grid, Segment
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_export.preprocessing import stages
 from soilprobe_export.preprocessing.extraction import Features
-from soilprobe_export.preprocessing.features import Preprocess
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES, parse_recipe
 from soilprobe_export.preprocessing.spec import Spec
 from tests.export import integer_reference

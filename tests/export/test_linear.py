@@ -4,9 +4,9 @@ import pytest
 from statsmodels.regression.linear_model import OLS
 from statsmodels.tools import add_constant
 
+from soilprobe import MLR, PCR, PLSR, Stepwise
 from soilprobe_export.models.cross_products import CrossProducts, FoldProducts
 from soilprobe_export.models.folds import assign_folds
-from soilprobe_export.models.linear import MLR, PCR, PLSR, Stepwise
 from soilprobe_export.models.solvers import InfeasibleError
 from tests.export.libraries import nirsoil_reference
 

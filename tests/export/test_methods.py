@@ -11,20 +11,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from soilprobe import ELM, MLR, PCR, PLSR, Cubist, Forest, Preprocess, Stepwise, train
 from soilprobe_edge.errors import BundleError, InputError
 from soilprobe_edge.model.runtime import Session
 from soilprobe_edge.spectra.absorbance import to_fixed_point
 from soilprobe_edge.spectra.grid import Grid, Segment
 from soilprobe_export.graphs import convert
 from soilprobe_export.library.synthetic import synthetic_library
-from soilprobe_export.models.cubist import Cubist
-from soilprobe_export.models.elm import ELM
-from soilprobe_export.models.forest import Forest
-from soilprobe_export.models.linear import MLR, PCR, PLSR, Stepwise
-from soilprobe_export.preprocessing.features import Preprocess
 from soilprobe_export.preprocessing.integer_graph import write_features
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
-from soilprobe_export.training.trainer import train
 from tests.export.libraries import nirsoil_reference
 from tests.export.test_convert import through_onnx
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from soilprobe import Library, train
 from soilprobe_edge.errors import InputError
 from soilprobe_export.adaptation.selection import select
-from soilprobe_export.library.library import Library
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.training.options import Options
 from soilprobe_export.training.preparation import prepare
-from soilprobe_export.training.trainer import train
 from tests.export.libraries import COARSE
 
 QUICK = {"method": "plsr", "interval_nm": 20}

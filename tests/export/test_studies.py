@@ -16,8 +16,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from soilprobe_edge.model.predictor import Model
-from soilprobe_export.library.library import Library
+from soilprobe import Library, Model
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.models.folds import assign_folds
 from soilprobe_export.studies.compare import compare

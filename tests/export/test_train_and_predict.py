@@ -2,18 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from soilprobe import Library, Model, open_emulated_probe, train
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.model.predictor import Model
-from soilprobe_edge.scanning.emulated import open_emulated_probe
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_edge.store.models import ModelStore
-from soilprobe_export.library.library import Library
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.training import fitting
 from soilprobe_export.training.intervals import reach
 from soilprobe_export.training.probe_view import ProbeView
 from soilprobe_export.training.summary import method_note
-from soilprobe_export.training.trainer import train
 from soilprobe_export.training.units import bounds_of
 from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run

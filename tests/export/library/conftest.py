@@ -1,7 +1,7 @@
 import pytest
 
+from soilprobe import read_library
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.reading import read_library
 from tests.export.library.saving import written
 
 

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from soilprobe import account, read_library
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.account import account
-from soilprobe_export.library.reading import read_library
 from tests.export.library.saving import asd_bytes, ocean_text, sed_text, text_of, written
 
 with_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from soilprobe import account, read_library
 from soilprobe_edge.errors import InputError
 from soilprobe_export.cli.reading import Reader
-from soilprobe_export.library.account import account
 from soilprobe_export.library.cells.lab_values import Notation, Origin, read_column
 from soilprobe_export.library.options import ReadOptions
-from soilprobe_export.library.reading import read_library
 from soilprobe_export.training.calibration_set import CalibrationSet
 from tests.export.libraries import bands_of, synthetic_table
 from tests.export.library.saving import rows_of, text_of, workbook, written

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from soilprobe import read_library
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.reading import read_library
 from tests.edge.probes import SOIL, next_result, rig_of, scan_core, scanning
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from benchmarks.clean_soils import QUANTITIES
+from soilprobe import read_library
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.formats.registry import read_measured
 from soilprobe_export.library.options import ReadOptions
-from soilprobe_export.library.reading import read_library
 from tests.export.libraries import bands_of
 
 TO_REFLECTANCE = {

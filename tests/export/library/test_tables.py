@@ -7,13 +7,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from soilprobe import Library, account, read_library
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.grid import Grid
-from soilprobe_export.library.account import account
 from soilprobe_export.library.cells import spectrum_values
 from soilprobe_export.library.formats.table.labels import find_bands
-from soilprobe_export.library.library import Library
-from soilprobe_export.library.reading import read_library
 from soilprobe_export.library.tables import batches, delimited
 from tests.export.library.saving import ANY_TABLE, parquet, r_file, text_of, workbook, written
 from tests.support import refusal

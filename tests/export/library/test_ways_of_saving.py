@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from soilprobe_export.library.reading import read_library
+from soilprobe import read_library
 from tests.export.libraries import bands_of, synthetic_table
 from tests.export.library.saving import ANY_TABLE, r_file, rows_of, text_of, written
 from tests.support import csv_rows, refusal, run

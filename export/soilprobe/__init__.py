@@ -1,0 +1,64 @@
+"""Train soil models from vis-NIR spectra, and run them on a handheld probe.
+
+There is a function for each command. Tables go in as paths or pandas DataFrames, and come out as DataFrames
+with the commands' columns:
+
+    library = soilprobe.read_library("library.csv", "reflectance")
+    model = soilprobe.train(library, ["clay_pct"])
+    soilprobe.predict(model, "new.csv", quantity="reflectance")
+
+Each name is imported when it is first used, so `import soilprobe` is quick, and works on a probe too.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from soilprobe_edge.errors import SoilprobeError as SoilprobeError
+    from soilprobe_edge.model.predictor import Model as Model
+    from soilprobe_edge.scanning.emulated import open_emulated_probe as open_emulated_probe
+    from soilprobe_export.library.account import account as account
+    from soilprobe_export.library.library import Library as Library
+    from soilprobe_export.library.reading import read_library as read_library
+    from soilprobe_export.models.cubist import Cubist as Cubist
+    from soilprobe_export.models.elm import ELM as ELM
+    from soilprobe_export.models.forest import Forest as Forest
+    from soilprobe_export.models.linear import MLR as MLR
+    from soilprobe_export.models.linear import PCR as PCR
+    from soilprobe_export.models.linear import PLSR as PLSR
+    from soilprobe_export.models.linear import Stepwise as Stepwise
+    from soilprobe_export.preprocessing.features import Preprocess as Preprocess
+    from soilprobe_export.reports.card import model_card as model_card
+    from soilprobe_export.training.trainer import train as train
+
+_NAMES_BY_MODULE = {
+    "soilprobe_edge.errors": ["SoilprobeError"],
+    "soilprobe_edge.model.predictor": ["Model"],
+    "soilprobe_edge.scanning.emulated": ["open_emulated_probe"],
+    "soilprobe_export.library.account": ["account"],
+    "soilprobe_export.library.library": ["Library"],
+    "soilprobe_export.library.reading": ["read_library"],
+    "soilprobe_export.models.cubist": ["Cubist"],
+    "soilprobe_export.models.elm": ["ELM"],
+    "soilprobe_export.models.forest": ["Forest"],
+    "soilprobe_export.models.linear": ["MLR", "PCR", "PLSR", "Stepwise"],
+    "soilprobe_export.preprocessing.features": ["Preprocess"],
+    "soilprobe_export.reports.card": ["model_card"],
+    "soilprobe_export.training.trainer": ["train"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+if not TYPE_CHECKING:  # A type checker would take this as leave to use any name.
+    __all__ = sorted(_MODULE_OF)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'soilprobe' has no attribute {name!r}")
+        try:
+            return getattr(import_module(_MODULE_OF[name]), name)
+        except ModuleNotFoundError as error:
+            error.add_note(f"soilprobe.{name} needs the host extra: run `pip install '.[host]'`.")
+            raise
+
+    def __dir__() -> list[str]:
+        return __all__
