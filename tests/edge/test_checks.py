@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.clean_soils import QUANTITIES, rejections, soils_of
+from soilprobe_edge.domain.flags import REMEDIES
 from soilprobe_edge.log.reader import read_log
 from soilprobe_edge.log.records import Status
 from soilprobe_edge.probe_file.settings import RoutineSettings
-from soilprobe_edge.scanning.checks import REMEDIES
 from soilprobe_edge.scanning.steps import Kind
 from soilprobe_edge.store.models import ModelStore
 from soilprobe_edge.synthetic.soil import synthetic_core

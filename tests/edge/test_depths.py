@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from soilprobe_edge.domain.depth import Depth, parse_depth
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.scanning.depths import even_step, find_depth, horizons_text, parse_depths
 
@@ -66,3 +67,33 @@ def test_an_overlap_and_an_ambiguous_name_are_named():
         parse_depths("A=0-10,B=8-20")
     with pytest.raises(InputError, match="'B' is not one depth"):
         find_depth(parse_depths("B=0-10,B=10-20"), "B")
+
+
+@pytest.mark.parametrize(
+    ("text", "ends"),
+    [
+        ("10-20", (10, 20)),
+        (" 10 to 20 CM", (10, 20)),
+        ("10cm - 20cm", (10, 20)),
+        ("10\u201320", (10, 20)),
+        ("2,5-7.5", (2.5, 7.5)),
+        ("-4-0", (-4, 0)),
+        ("\u22124--2", (-4, -2)),
+        ("15", (15, 15)),
+        ("20-10", (20, 10)),
+    ],
+)
+def test_a_written_depth_is_read_as_it_stands(text, ends):
+    assert parse_depth(text) == ends
+
+
+@pytest.mark.parametrize("text", ["", "10-", "1-2-3", "1,2,3", "10 20", "10-20 mm", "nan", "1e3", "Ap=0-5"])
+def test_any_other_text_is_no_depth(text):
+    with pytest.raises(InputError, match="cannot read the depth"):
+        parse_depth(text)
+
+
+def test_depths_that_only_touch_do_not_overlap():
+    depth = Depth(10, 30)
+    assert (depth.thickness, depth.middle) == (20, 20)
+    assert [depth.overlap(Depth(0, bottom)) for bottom in (10, 15, 40)] == [None, (10, 15), (10, 30)]

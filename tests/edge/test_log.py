@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 
 from soilprobe_bridge.spectrometer import Reading
 from soilprobe_edge.database import Database, StorageError
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.log import stamps, writer
 from soilprobe_edge.log.counts import pack_reading, unpack_reading
 from soilprobe_edge.log.reader import read_log
-from soilprobe_edge.log.records import Core, Depth, Estimate, ModelSummary, Scan, Status
+from soilprobe_edge.log.records import ModelSummary, Scan, Status
 from soilprobe_edge.log.schema import LOG_FORMAT
 from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.scanning.emulated import open_emulated_probe

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from soilprobe_edge.cli import serving
-from soilprobe_edge.scanning.checks import CAUTIONS, REMEDIES
+from soilprobe_edge.domain.flags import CAUTIONS, REMEDIES
 from tests.support import run
 from tests.test_docs import ROOT, examples
 

@@ -9,8 +9,9 @@ import pytest
 from soilprobe_bridge.accessories.controls import Cue
 from soilprobe_bridge.emulators.cable import Fault
 from soilprobe_bridge.hardware import GpsSettings, InternalWhite, Lamp, Nir, Shutter
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.log.records import Depth, Status
+from soilprobe_edge.log.records import Status
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.probe_file.curves import Curve

@@ -7,8 +7,10 @@ import pytest
 
 from soilprobe_edge.cli import scan_dialogue, scan_run
 from soilprobe_edge.cli.profile import describe_result, format_profile
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import CoverageError
-from soilprobe_edge.log.records import Depth, DepthResult, Estimate, Status
+from soilprobe_edge.log.records import DepthResult, Status
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.probe_file.reading import find_settings
 from soilprobe_edge.store.models import ModelStore

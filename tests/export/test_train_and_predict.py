@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from soilprobe_edge.domain.units import bounds_of
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.scanning.emulated import open_emulated_probe
@@ -14,7 +15,6 @@ from soilprobe_export.training.intervals import reach
 from soilprobe_export.training.probe_view import ProbeView
 from soilprobe_export.training.summary import method_note
 from soilprobe_export.training.trainer import train
-from soilprobe_export.training.units import bounds_of
 from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from soilprobe_edge.cli.data_option import data_option
+from soilprobe_edge.cli.options import data_option
 
 
 @click.group()

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from soilprobe_edge.cli.profile import describe_model
+from soilprobe_edge.domain.flags import CAUTIONS
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import require_log
-from soilprobe_edge.scanning.checks import CAUTIONS
 from soilprobe_edge.scanning.rescoring import Rescored, rescore
 from soilprobe_edge.store.models import ModelStore, open_tested
 from soilprobe_edge.tables import Cell, write_csv

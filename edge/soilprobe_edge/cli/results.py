@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from soilprobe_edge.cli.data_option import data_option
+from soilprobe_edge.cli.options import data_option
 
 if TYPE_CHECKING:
     from soilprobe_edge.results.stock_survey import Given, StockOptions

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from soilprobe_edge.cli.data_option import data_option
-from soilprobe_edge.cli.probe_option import probe_option
+from soilprobe_edge.cli.options import data_option, probe_option
 
 
 @click.command()
@@ -28,7 +27,8 @@ def scan(core: str, depths: str | None, **options: Any) -> None:
     """Scan a core: white, dark, then three spots at each depth."""
     if options["new"] and (options["redo"] or depths is None):
         raise click.UsageError("--new begins a core: give --depths, and no --redo.")
-    from soilprobe_edge.scanning.depths import parse_depths, require_line
+    from soilprobe_edge.domain.core import require_line
+    from soilprobe_edge.scanning.depths import parse_depths
 
     require_line(core, "name a core")
     plan = None if depths is None else parse_depths(depths)

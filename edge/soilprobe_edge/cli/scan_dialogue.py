@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from soilprobe_edge.cli.keys import Keys, NoKeysError
 from soilprobe_edge.cli.scan_messages import tell
+from soilprobe_edge.domain.depth import depth_label
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import depth_label
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.depths import find_depth
 from soilprobe_edge.scanning.routine import Routine

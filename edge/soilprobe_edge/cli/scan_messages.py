@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from soilprobe_edge.cli.profile import describe_model, describe_result, format_profile
-from soilprobe_edge.log.records import WHITE_DRIFTED, Status
+from soilprobe_edge.domain.flags import WHITE_DRIFTED
+from soilprobe_edge.log.records import Status
 from soilprobe_edge.results.report.wording import sentence, warnings
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.depths import describe_plan

@@ -10,8 +10,9 @@ from soilprobe_bridge.drivers.wiring import Wiring
 from soilprobe_bridge.errors import MissingError
 from soilprobe_edge.cli.scan_dialogue import Dialogue
 from soilprobe_edge.cli.scan_messages import introduce, report, show_progress, summarise, tell
+from soilprobe_edge.domain.depth import DepthPlan
 from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.log.records import Plan, Status
+from soilprobe_edge.log.records import Status
 from soilprobe_edge.probe_file.reading import find_settings
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.depths import find_depth
@@ -24,7 +25,7 @@ from soilprobe_edge.scanning.unattended import run_unattended
 @dataclass(frozen=True)
 class ScanOptions:
     core: str
-    plan: Plan | None
+    plan: DepthPlan | None
     field: str | None
     new: bool
     redo: tuple[str, ...]

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from soilprobe_edge.cli.data_option import data_option
-from soilprobe_edge.cli.probe_option import probe_option
+from soilprobe_edge.cli.options import data_option, probe_option
 
 
 @click.command()

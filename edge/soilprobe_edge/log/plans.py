@@ -3,13 +3,13 @@
 import json
 from functools import lru_cache
 
-from soilprobe_edge.log.records import Depth, Plan
+from soilprobe_edge.domain.depth import Depth, DepthPlan
 
 
-def pack_plan(plan: Plan) -> str:
+def pack_plan(plan: DepthPlan) -> str:
     return json.dumps([depth._asdict() | {"horizon": horizon} for depth, horizon in plan.items()])
 
 
 @lru_cache  # A season's cores share a few plans.
-def unpack_plan(text: str) -> Plan:
+def unpack_plan(text: str) -> DepthPlan:
     return {Depth(layer["top_cm"], layer["bottom_cm"]): layer["horizon"] for layer in json.loads(text)}

@@ -9,17 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from soilprobe_bridge.protocols.nmea import Position
 from soilprobe_edge.database import snapshot
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.flags import WHITE_DRIFTED
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.plans import unpack_plan
 from soilprobe_edge.log.records import (
-    WHITE_DRIFTED,
     BegunCore,
-    Core,
-    Depth,
     DepthResult,
-    Estimate,
     LoggedDepth,
     ModelSummary,
     Placement,

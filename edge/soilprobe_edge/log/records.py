@@ -1,32 +1,21 @@
 """What the log holds, as values."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from soilprobe_bridge.protocols.nmea import Position
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth, depth_label
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.profile import Estimate
 
 if TYPE_CHECKING:  # They load numpy, which depths and results have no need of.
     from soilprobe_bridge.spectrometer import Calibration, Reading
     from soilprobe_edge.probe_file.curves import Curve
 
-WHITE_DRIFTED = "white_drifted"
 
 Placement = tuple["Reading", ...]
 """One reading from each spectrometer, visible first."""
-
-
-class Depth(NamedTuple):
-    top_cm: float
-    bottom_cm: float
-
-    def __str__(self) -> str:
-        return f"{self.top_cm:g}-{self.bottom_cm:g} cm"
-
-
-Plan = Mapping[Depth, str | None]
-"""A core's depths from the top down, each with its horizon's name if it has one."""
 
 
 class Status(StrEnum):
@@ -35,30 +24,12 @@ class Status(StrEnum):
     SKIPPED = "skipped"
 
 
-class Estimate(NamedTuple):
-    """In the lab's unit, with the model's interval."""
-
-    value: float
-    low: float
-    high: float
-
-
 @dataclass(frozen=True)
 class References:
     calibrations: tuple["Calibration", ...]
     white: Placement
     dark: Placement
     panel: "Curve | None" = None
-
-
-@dataclass(frozen=True, slots=True)
-class Core:
-    name: str
-    plan: Plan
-    field: str | None = None
-    model_sha256: str | None = None
-    emulated: bool = False
-    synthetic_soil: bool = False
 
 
 class BegunCore(NamedTuple):
@@ -112,10 +83,6 @@ class DepthResult:
     @property
     def label(self) -> str:
         return depth_label(self.depth, self.horizon)
-
-
-def depth_label(depth: Depth, horizon: str | None) -> str:
-    return f"{horizon} {depth}" if horizon else str(depth)
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,18 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import astuple
 from importlib.metadata import version
 from pathlib import Path
 
 from soilprobe_bridge.spectrometer import Calibration
 from soilprobe_edge.database import Database
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.log.counts import pack_fields, pack_reading
 from soilprobe_edge.log.plans import pack_plan
 from soilprobe_edge.log.reader import POSITION_COLUMNS, LogReader
-from soilprobe_edge.log.records import (
-    Core,
-    Depth,
-    Estimate,
-    ModelSummary,
-    Placement,
-    References,
-    Scan,
-    StandardCheck,
-)
+from soilprobe_edge.log.records import ModelSummary, Placement, References, Scan, StandardCheck
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.probe_file.curves import Curve
@@ -106,7 +99,7 @@ class LogWriter:
                 status=scan.status.value,
                 flags=json.dumps(scan.flags),
                 reference_set=scan.reference_set,
-                **(dict(zip(POSITION_COLUMNS, astuple(scan.position), strict=True)) if scan.position else {}),
+                **(dict(zip(POSITION_COLUMNS, scan.position, strict=True)) if scan.position else {}),
             )
 
     def add_prediction(

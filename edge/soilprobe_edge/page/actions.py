@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
+from soilprobe_edge.domain.core import require_line
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import read_log
-from soilprobe_edge.log.records import BegunCore, Depth
+from soilprobe_edge.log.records import BegunCore
 from soilprobe_edge.page.station import Station
-from soilprobe_edge.scanning.depths import find_depth, parse_depths, require_line
+from soilprobe_edge.scanning.depths import find_depth, parse_depths
 from soilprobe_edge.scanning.routine import Routine
 from soilprobe_edge.scanning.steps import Outcome
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 
 from soilprobe_bridge.accessories.controls import Press
+from soilprobe_edge.domain.depth import DepthPlan
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Plan
 from soilprobe_edge.scanning.routine import Routine
 from soilprobe_edge.scanning.steps import Kind, Outcome
 
@@ -23,7 +23,7 @@ class Instruments:
         routine = self.routine
         return routine if routine and routine.core and routine.core.id == core_id else None
 
-    def open_core(self, name: str, plan: Plan | None = None, field: str | None = None) -> Outcome:
+    def open_core(self, name: str, plan: DepthPlan | None = None, field: str | None = None) -> Outcome:
         if self.routine is None:
             self.routine = self._held.enter_context(self._opener())
             self.routine.probe.controls.on_press = self._on_press

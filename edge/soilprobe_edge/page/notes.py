@@ -4,12 +4,13 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+from soilprobe_edge.domain.core import require_line
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.errors import SoilprobeError
-from soilprobe_edge.log.records import BegunCore, Depth
-from soilprobe_edge.log.sheets import CoreSheet
+from soilprobe_edge.log.records import BegunCore
 from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.page.instruments import Instruments
-from soilprobe_edge.scanning.depths import require_line
+from soilprobe_edge.scanning.sheets import CoreSheet
 
 _REMEMBERED_KEYS = 1000
 

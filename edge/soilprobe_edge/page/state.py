@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, replace
 from typing import Any
 
-from soilprobe_edge.log.records import Depth
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.scanning.steps import Step
 
 

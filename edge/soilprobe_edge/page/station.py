@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from soilprobe_bridge.accessories.controls import Press
+from soilprobe_edge.domain.core import require_line
+from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import BegunCore, Depth, Plan
+from soilprobe_edge.log.records import BegunCore
 from soilprobe_edge.page.instruments import Instruments, Opener
 from soilprobe_edge.page.notes import Notes
 from soilprobe_edge.page.state import Bulletin, State, unique
-from soilprobe_edge.scanning.depths import require_line
 from soilprobe_edge.scanning.routine import Routine
 from soilprobe_edge.scanning.steps import Kind, Outcome, Step
 
@@ -47,7 +48,7 @@ class Station:
     def routine(self) -> Routine | None:
         return self._instruments.routine
 
-    def begin(self, turn: str, name: str, plan: Plan, field: str | None) -> None:
+    def begin(self, turn: str, name: str, plan: DepthPlan, field: str | None) -> None:
         require_line(name, "name a core")
         if trouble := self._ask(turn, lambda: self._instruments.open_core(name, plan, field)):
             raise SoilprobeError(trouble)  # So that the phone keeps what was typed.

@@ -7,8 +7,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from soilprobe_edge.database import DamagedError
+from soilprobe_edge.domain.depth import Depth, depth_label
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import BegunCore, Depth, DepthResult, Status, depth_label
+from soilprobe_edge.log.records import BegunCore, DepthResult, Status
 from soilprobe_edge.page.state import State
 from soilprobe_edge.page.station import Station
 from soilprobe_edge.results.profiles import Profile

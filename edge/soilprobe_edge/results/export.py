@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import Depth, ModelSummary
+from soilprobe_edge.log.records import ModelSummary
 from soilprobe_edge.results.depth_table import depth_table, targets_of
 from soilprobe_edge.results.means import Means
 from soilprobe_edge.results.profiles import Profile, Selection
 from soilprobe_edge.results.stock_survey import StockOptions, StockSurvey
 from soilprobe_edge.results.table import Table
-from soilprobe_edge.units import plain_unit
 
 
 class Export:

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from soilprobe_edge.domain.depth import Depth, require_downward
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Depth
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.properties import Property, Source
 
@@ -38,9 +37,7 @@ class LayerSheet:
         by_core: defaultdict[str, list[tuple[Depth, float]]] = defaultdict(list)
         for line, row in self._rows.items():
             try:
-                depth = Depth(_number(row, "top_cm"), _number(row, "bottom_cm"))
-                if not 0 <= depth.top_cm < depth.bottom_cm < math.inf:
-                    raise InputError(f"{depth} does not go down a core: give the top, then a deeper bottom")
+                depth = require_downward(Depth(_number(row, "top_cm"), _number(row, "bottom_cm")))
                 layers = by_core[row.get("core", "")]
                 if row.get(wanted.column):
                     layers.append((depth, wanted.given(_number(row, wanted.column))))

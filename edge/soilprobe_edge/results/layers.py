@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from soilprobe_edge.domain.depth import Depth, parse_horizon, parse_steps, require_downward
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Depth, Estimate
-from soilprobe_edge.scanning.depths import parse_depths
 
 T = TypeVar("T")
 Layers = Sequence[tuple[Depth, T]]
@@ -30,28 +30,20 @@ def parse_intervals(text: str) -> tuple[Depth, ...]:
     """Unlike a core's depths, these may overlap, as 0-30 and 0-100 do."""
     parts = (STANDARD_INTERVALS if text.strip() == "standard" else text).split(",")
     try:
-        return tuple(dict.fromkeys(depth for part in parts for depth in parse_depths(part)))
+        found = (parse_steps(part) if part.count(":") == 2 else [parse_horizon(part)[0]] for part in parts)
+        return tuple(dict.fromkeys(require_downward(depth) for depths in found for depth in depths))
     except InputError:
         raise InputError(
             f"cannot read the intervals {text!r}: give tops and bottoms in cm, as 0-30,30-60, or `standard`"
         ) from None
 
 
-def shared_part(one: Depth, other: Depth) -> Depth | None:
-    top, bottom = max(one.top_cm, other.top_cm), min(one.bottom_cm, other.bottom_cm)
-    return Depth(top, bottom) if top < bottom else None
-
-
-def thickness(depth: Depth) -> float:
-    return depth.bottom_cm - depth.top_cm
-
-
 def covering(layers: Layers[T], interval: Depth, what: str) -> list[tuple[Depth, Depth, T]]:
     """From the top down: each layer that reaches into the interval, its part there, and its value."""
-    inside = [(depth, part, value) for depth, value in layers if (part := shared_part(depth, interval))]
+    inside = [(depth, part, value) for depth, value in layers if (part := depth.overlap(interval))]
     inside.sort(key=lambda layer: layer[1])
     for (upper, above, _), (lower, below, _) in pairwise(inside):
-        if shared_part(above, below):
+        if above.overlap(below):
             raise NotCovered(f"{what} at {upper} and {lower} overlap")
     edges = [interval.top_cm, *(edge for _, part, _ in inside for edge in part), interval.bottom_cm]
     for top, bottom in zip(edges[::2], edges[1::2], strict=True):
@@ -70,5 +62,5 @@ def weighted_sum(terms: Iterable[tuple[float, Estimate]]) -> Estimate:
 def depth_mean(layers: Layers[Estimate], interval: Depth, what: str = "value") -> Summary:
     """Weighted by thickness."""
     parts = covering(layers, interval, what)
-    mean = weighted_sum((thickness(part) / thickness(interval), estimate) for _, part, estimate in parts)
+    mean = weighted_sum((part.thickness / interval.thickness, estimate) for _, part, estimate in parts)
     return Summary(mean, tuple(depth for depth, _, _ in parts))

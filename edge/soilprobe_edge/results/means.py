@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from soilprobe_edge.log.records import Depth
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.results.layers import NotCovered, depth_mean
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.summaries import IntervalResult, interval_table
 from soilprobe_edge.results.table import Table
-from soilprobe_edge.units import plain_unit
 
 MEAN_ASSUMPTIONS = (
     "Each scan stands for its whole layer. The range is the mean of the layers' 90 % intervals, "

@@ -5,10 +5,12 @@ from datetime import date, datetime
 from functools import cached_property
 from statistics import median_low
 
-from soilprobe_bridge.protocols.nmea import Position
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.position import Position
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import BegunCore, Core, Depth, LoggedDepth, ModelSummary, Status
+from soilprobe_edge.log.records import BegunCore, LoggedDepth, ModelSummary, Status
 
 
 @dataclass(frozen=True)

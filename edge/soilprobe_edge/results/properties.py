@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.domain.units import Quantity, factors_of, plain_unit
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Depth, Estimate, ModelSummary
+from soilprobe_edge.log.records import ModelSummary
 from soilprobe_edge.results.layers import EVERY_DEPTH, Layers, weighted_sum
 from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.units import plain_unit
 
 Source = Callable[[Profile], Layers[float]]
 
@@ -56,16 +58,7 @@ class Property:
         )
 
 
-_PERCENT = {"%": 0.01}
-_BY_MASS = {"g/100g": 0.01, "g/kg": 1e-3, "mg/g": 1e-3, "mg/kg": 1e-6, "ppm": 1e-6, "g/g": 1.0, "kg/kg": 1.0}
-
-CARBON = Property("carbon", _PERCENT | _BY_MASS | {"fraction": 1.0}, 0, 100, "carbon_pct")
+CARBON = Property("carbon", factors_of(Quantity.MASS_SHARE), 0, 100, "carbon_pct")
 # From the lightest peat to solid quartz.
-DENSITY = Property(
-    "bulk density",
-    {"g/cm3": 1.0, "Mg/m3": 1.0, "t/m3": 1.0, "kg/dm3": 1.0, "kg/m3": 1e-3},
-    0.01,
-    2.65,
-    "bulk_density_g_cm3",
-)
-STONES = Property("stones", _PERCENT | {"vol%": 0.01, "m3/m3": 1.0, "cm3/cm3": 1.0}, 0, 99, "stones_vol_pct")
+DENSITY = Property("bulk density", factors_of(Quantity.DENSITY), 0.01, 2.65, "bulk_density_g_cm3")
+STONES = Property("stones", factors_of(Quantity.VOLUME_SHARE), 0, 99, "stones_vol_pct")

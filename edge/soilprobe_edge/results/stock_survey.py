@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import BegunCore, Core, Depth
+from soilprobe_edge.log.records import BegunCore
 from soilprobe_edge.results.layer_sheet import LayerSheet
 from soilprobe_edge.results.layers import NotCovered
 from soilprobe_edge.results.profiles import Profile

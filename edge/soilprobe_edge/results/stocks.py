@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from soilprobe_edge.log.records import Depth, Estimate
-from soilprobe_edge.results.layers import EVERY_DEPTH, Layers, Summary, covering, thickness, weighted_sum
+from soilprobe_edge.domain.depth import DEPTH_DECIMALS, Depth
+from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.results.layers import EVERY_DEPTH, Layers, Summary, covering, weighted_sum
 
 _T_HA_A_G_CM2 = 100.0
-# Without these, binary rounding would ask for a sliver of soil below a core that is exactly deep enough.
+# Without it, binary rounding would ask for a sliver of soil below a core that is exactly deep enough.
 _ROUNDING_T_HA = 1e-6
-_DEPTH_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class SoilColumn:
     def mass(self, interval: Depth) -> float:
         """Of fine earth."""
         return sum(
-            _T_HA_A_G_CM2 * thickness(piece) * density * (1 - stones)
+            _T_HA_A_G_CM2 * piece.thickness * density * (1 - stones)
             for _, part, density in covering(self.density, interval, "bulk densities")
             for _, piece, stones in covering(self.stones, part, "figures for stones")
         )
@@ -52,8 +52,8 @@ class SoilColumn:
             if bottom > depth:
                 layer = Depth(depth, bottom)
                 held = self.mass(layer)
-                depth, left = bottom if held <= left else depth + thickness(layer) * left / held, left - held
-        return round(depth, _DEPTH_DECIMALS)
+                depth, left = bottom if held <= left else depth + layer.thickness * left / held, left - held
+        return round(depth, DEPTH_DECIMALS)
 
     def equivalent_interval(self, span: tuple[float, float]) -> Depth:
         """Where this core holds the same fine earth as a reference's `mass_span`."""

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from soilprobe_edge.log.records import Depth, Estimate
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.results.layers import NotCovered, Summary
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.table import (

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_edge.log.records import Core, Estimate, LoggedDepth
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.log.records import LoggedDepth
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.tables import Cell, prediction_columns
 

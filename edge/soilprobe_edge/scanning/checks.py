@@ -8,32 +8,10 @@ import numpy as np
 from soilprobe_bridge.protocols.c9914gb import COOLER_STABLE
 from soilprobe_bridge.spectrometer import Reading
 from soilprobe_edge.arrays import Mask
-from soilprobe_edge.log.records import WHITE_DRIFTED, Placement
+from soilprobe_edge.domain.flags import REMEDIES
+from soilprobe_edge.log.records import Placement
 from soilprobe_edge.probe_file.settings import Limits
 from soilprobe_edge.scanning.reflectance import Band, Channel, Reflectometer
-
-STANDARD_FAILED, STANDARD_UNCHECKED = "standard_failed", "standard_unchecked"
-
-REMEDIES = {
-    "saturated": "the detector is saturated: keep sunlight off the window",
-    "flat": "a spectrometer gave the same count at every pixel: unplug it and plug it in again",
-    "stale": "a spectrometer gave old frames: if it happens again, unplug it and plug it in",
-    "cooler": "the NIR cooler is not holding its temperature: shade the case, and check its fan and supply",
-    "too_dark": "no light comes back from the soil: press the window flat on it, and check the lamp and the fibre",
-    "white_panel": "this looks like the white panel: move to the soil, or if it is soil, take a new white",
-    "stray_light": "daylight is getting in, or the white was dirty: press the window flat and shade it",
-    "detector_step": "the two spectrometers disagree: clean the window, check both fibres, and take a new white",
-    "poor_contact": "one spot was much dimmer than the others: cut the face flat and press the window on it",
-    "replicates_disagree": "the spots differ too much: avoid stones and roots, or mix soil from the layer",
-}
-"""By flag, why a scan was rejected and what to do."""
-
-CAUTIONS = {
-    WHITE_DRIFTED: "the white had drifted when it was next checked: scan this depth again",
-    STANDARD_FAILED: "the probe failed its last check on the standard: treat the numbers as doubtful",
-    STANDARD_UNCHECKED: "the day's check on the standard was not made",
-}
-"""By flag, doubts about a scan that was accepted."""
 
 _LEAST_LAMP_SHAPE = 0.01
 _LIKE_THE_WHITE = 0.05

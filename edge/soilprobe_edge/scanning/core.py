@@ -6,14 +6,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from soilprobe_edge.database import StorageError
+from soilprobe_edge.domain.core import Core, require_line
+from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.errors import BundleError, CoverageError, InputError, SoilprobeError
-from soilprobe_edge.log.records import Core, Depth, DepthResult, Placement, Plan, Scan, Status
-from soilprobe_edge.log.sheets import CoreSheet
+from soilprobe_edge.log.records import DepthResult, Placement, Scan, Status
 from soilprobe_edge.log.writer import LogWriter
-from soilprobe_edge.scanning.depths import require_line, require_plan
+from soilprobe_edge.scanning.depths import require_plan
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum, predict, summarise
 from soilprobe_edge.scanning.reflectance import Reflectometer
 from soilprobe_edge.scanning.resuming import core_to_resume, last_of_its_name, pending_depths
+from soilprobe_edge.scanning.sheets import CoreSheet
 from soilprobe_edge.store.models import ModelStore
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ class CoreInProgress:
             self._begin(models, wanted)
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> DepthPlan:
         return self.core.plan
 
     @property

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.rig import Rig
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import read_log
-from soilprobe_edge.log.records import Depth, DepthResult
+from soilprobe_edge.log.records import DepthResult
 from soilprobe_edge.probe_file.curves import PERFECT_WHITE
 from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum
@@ -27,7 +28,7 @@ NOT_A_MEASUREMENT = "Emulated spectrometers, synthetic soil: nothing here is a m
 def synthetic_soil_at(step: Step) -> Spectrum:
     """The same for the same core name and depth."""
     assert step.core and step.depth
-    soil = synthetic_core(zlib.crc32(step.core.encode()), sum(step.depth) / 2)
+    soil = synthetic_core(zlib.crc32(step.core.encode()), step.depth.middle)
     return soil.wavelengths, soil.reflectance[0]
 
 

@@ -1,7 +1,8 @@
 """How a step is asked for: in words, and by the buzzer and the LED."""
 
 from soilprobe_bridge.accessories.controls import Cue
-from soilprobe_edge.log.records import Status, depth_label
+from soilprobe_edge.domain.depth import depth_label
+from soilprobe_edge.log.records import Status
 from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.steps import Kind, Outcome, Step

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from soilprobe_bridge.probe import Probe
+from soilprobe_edge.domain.flags import REMEDIES
 from soilprobe_edge.log.records import Placement, References
 from soilprobe_edge.log.writer import LogWriter
 from soilprobe_edge.probe_file.settings import ProbeSettings
-from soilprobe_edge.scanning.checks import REMEDIES, cooler_is_unsettled
+from soilprobe_edge.scanning.checks import cooler_is_unsettled
 from soilprobe_edge.scanning.exposure import BadReferenceError, set_exposure
 from soilprobe_edge.scanning.reflectance import Reflectometer
 

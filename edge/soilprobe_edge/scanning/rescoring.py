@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from soilprobe_edge.database import DamagedError
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import CoverageError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import BegunCore, Core, Estimate, LoggedDepth, Status
-from soilprobe_edge.log.sheets import CoreSheet
+from soilprobe_edge.log.records import BegunCore, LoggedDepth, Status
 from soilprobe_edge.log.writer import LogWriter, write_log
 from soilprobe_edge.results.profiles import Selection
 from soilprobe_edge.scanning.prediction import logged_spectrum, predict, summarise
+from soilprobe_edge.scanning.sheets import CoreSheet
 
 if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model

@@ -4,9 +4,11 @@ import difflib
 from collections.abc import Iterable
 from itertools import islice
 
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import Core, Depth, DepthResult, Plan, Status
+from soilprobe_edge.log.records import DepthResult, Status
 from soilprobe_edge.scanning.depths import describe_plan
 
 _RECENT_CORES = 200
@@ -16,7 +18,7 @@ class OtherCoreError(InputError):
     """The name belongs to a core with other depths, or of another field."""
 
 
-def pending_depths(plan: Plan, results: Iterable[DepthResult]) -> tuple[Depth, ...]:
+def pending_depths(plan: DepthPlan, results: Iterable[DepthResult]) -> tuple[Depth, ...]:
     done = {result.depth for result in results if result.status is not Status.REJECTED}
     return tuple(depth for depth in plan if depth not in done)
 

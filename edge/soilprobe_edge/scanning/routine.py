@@ -9,8 +9,9 @@ from soilprobe_bridge.drivers.wiring import Wiring
 from soilprobe_bridge.errors import InstrumentError
 from soilprobe_bridge.probe import Probe, open_probe
 from soilprobe_edge.database import DamagedError
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Core, Depth, Plan
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import LogWriter, write_log
 from soilprobe_edge.probe_file.settings import ProbeSettings
@@ -54,7 +55,7 @@ class Routine:
     def open_core(
         self,
         name: str,
-        plan: Plan | None = None,
+        plan: DepthPlan | None = None,
         *,
         field: str | None = None,
         new: bool = False,

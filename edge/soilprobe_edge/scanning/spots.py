@@ -1,9 +1,13 @@
 """One placement on the soil. A depth's last, or one that is bad, goes into the log."""
 
+from dataclasses import astuple
+
 from soilprobe_bridge.probe import Probe
+from soilprobe_edge.domain.flags import REMEDIES
+from soilprobe_edge.domain.position import Position
 from soilprobe_edge.log.records import Scan, Status
 from soilprobe_edge.probe_file.settings import ProbeSettings
-from soilprobe_edge.scanning.checks import REMEDIES, depth_fault, spot_fault
+from soilprobe_edge.scanning.checks import depth_fault, spot_fault
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.prediction import spectrum_of
 from soilprobe_edge.scanning.referencing import Referencing
@@ -40,7 +44,7 @@ def scan_spot(
         references.id,
         references.meter.references.calibrations,
         spots,
-        probe.gps.position() if probe.gps else None,
+        Position(*astuple(fix)) if probe.gps and (fix := probe.gps.position()) else None,
     )
     result = core.record(scan, None if fault else spectrum_of(references.meter, spots))
     trouble = f"{result.label} rejected, because {REMEDIES[fault]}" if fault else None

@@ -3,13 +3,14 @@
 import numpy as np
 
 from soilprobe_bridge.probe import Probe
+from soilprobe_edge.domain.flags import REMEDIES, STANDARD_FAILED, STANDARD_UNCHECKED
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.records import Placement, StandardCheck
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import LogWriter
 from soilprobe_edge.probe_file.curves import Curve
 from soilprobe_edge.probe_file.settings import ProbeSettings
-from soilprobe_edge.scanning.checks import REMEDIES, STANDARD_FAILED, STANDARD_UNCHECKED, instrument_fault
+from soilprobe_edge.scanning.checks import instrument_fault
 from soilprobe_edge.scanning.exposure import BadReferenceError
 from soilprobe_edge.scanning.referencing import LoggedReferences
 from soilprobe_edge.scanning.reflectance import Reflectometer

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
-from soilprobe_edge.log.records import Depth, DepthResult
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.log.records import DepthResult
 
 
 class Kind(StrEnum):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from soilprobe_edge.cli.data_option import data_option
+from soilprobe_edge.cli.options import data_option
 from soilprobe_export.cli.probes import on_each, probes_at, with_ssh_options
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from soilprobe_edge.arrays import Floats
+from soilprobe_edge.domain.units import bounds_of
 from soilprobe_edge.errors import InputError
 from soilprobe_export.graphs.builder import Tensor
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.options import find_target
-from soilprobe_export.training.units import bounds_of
 
 _USUAL_WHOLES = (1.0, 100.0, 1000.0)
 _SUM_TOLERANCE = 0.05

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from soilprobe_bridge.drivers.serial_line import SerialLine
 from soilprobe_bridge.drivers.wiring import Wiring
 from soilprobe_bridge.errors import InstrumentError, UnitFault
-from soilprobe_bridge.protocols.nmea import Position, Sentence, SentenceDecoder
+from soilprobe_bridge.protocols.nmea import Fix, Sentence, SentenceDecoder
 
 _FRESH_S = 5.0
 _READ_SIZE = 64
@@ -27,7 +27,7 @@ class Gps:
         self._thread = threading.Thread(target=self._listen, daemon=True)
         self._thread.start()
 
-    def position(self) -> Position | None:
+    def position(self) -> Fix | None:
         """None without a fix from the last few seconds."""
         return next((sentence.position for sentence in self._fresh()), None)
 

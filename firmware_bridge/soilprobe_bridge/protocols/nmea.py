@@ -16,7 +16,7 @@ _PLAUSIBLE_YEARS = range(2025, 2080)
 
 
 @dataclass(frozen=True)
-class Position:
+class Fix:
     """WGS 84 degrees, and metres above sea level."""
 
     latitude: float
@@ -31,7 +31,7 @@ class Sentence:
     """From GGA or RMC. With no position, it says that the receiver has no fix."""
 
     kind: str
-    position: Position | None = None
+    position: Fix | None = None
     time: datetime | None = None
 
 
@@ -63,14 +63,14 @@ def _gga(fields: list[str]) -> Sentence:
     quality = int(fields[6] or 0)
     if quality not in _MEASURED_QUALITIES:
         return Sentence("GGA")
-    return Sentence("GGA", Position(*_degrees(fields[2:6]), _number(fields[9]), quality, _number(fields[8])))
+    return Sentence("GGA", Fix(*_degrees(fields[2:6]), _number(fields[9]), quality, _number(fields[8])))
 
 
 def _rmc(fields: list[str]) -> Sentence:
     if fields[2] != "A" or fields[12:13] in (["E"], ["M"], ["N"], ["S"]):
         return Sentence("RMC")
     time = datetime.strptime(fields[9] + fields[1][:6], "%d%m%y%H%M%S").replace(tzinfo=UTC)
-    return Sentence("RMC", Position(*_degrees(fields[3:7])), time if time.year in _PLAUSIBLE_YEARS else None)
+    return Sentence("RMC", Fix(*_degrees(fields[3:7])), time if time.year in _PLAUSIBLE_YEARS else None)
 
 
 def _degrees(fields: list[str]) -> tuple[float, float]:

@@ -1,7 +1,10 @@
 """Logs whose predictions are given, so that the right answers are known."""
 
-from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_edge.log.records import Core, Depth, Estimate, ModelSummary, Scan, Status
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.log.records import ModelSummary, Scan, Status
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import write_log
 from tests.support import csv_rows, run

@@ -6,9 +6,9 @@ import sys
 import openpyxl
 import pytest
 
-from soilprobe_bridge.protocols.nmea import Position
+from soilprobe_edge.domain.flags import MODEL_FLAGS
+from soilprobe_edge.domain.position import Position
 from soilprobe_edge.results.report.charts import plan_chart
-from soilprobe_edge.results.report.wording import MODEL_FLAGS
 from soilprobe_export.training.export import FLAGS
 from soilprobe_export.writers import geopackage
 from tests.edge.probes import sql

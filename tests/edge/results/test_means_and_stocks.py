@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soilprobe_edge.log.records import Depth, Estimate
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.results.layers import EVERY_DEPTH
 from soilprobe_edge.results.stocks import SoilColumn
 from tests.edge.results.logs import add_core, table

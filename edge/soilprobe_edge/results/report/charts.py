@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soilprobe_bridge.protocols.nmea import Position
-from soilprobe_edge.log.records import Depth, Estimate, Status
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.log.records import Status
 from soilprobe_edge.results.profiles import Profile
 from soilprobe_edge.results.report.wording import is_weak, warnings
 from soilprobe_edge.scanning.prediction import Spectrum

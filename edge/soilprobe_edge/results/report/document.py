@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import BinaryIO
 
-from soilprobe_bridge.protocols.nmea import Position
+from soilprobe_edge.domain.position import Position
 from soilprobe_edge.results.export import Export
 from soilprobe_edge.results.formats.text import as_text
 from soilprobe_edge.results.means import MEAN_ASSUMPTIONS

@@ -2,7 +2,7 @@
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from soilprobe_edge.log.records import depth_label
+from soilprobe_edge.domain.depth import depth_label
 from soilprobe_edge.log.stamps import UNTRUSTED
 from soilprobe_edge.results.profiles import day_of
 from soilprobe_edge.results.report import charts, wording

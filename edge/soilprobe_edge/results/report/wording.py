@@ -2,20 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from soilprobe_edge.log.records import Estimate
+from soilprobe_edge.domain.flags import CAUTIONS, MODEL_FLAGS, REMEDIES, SYNTHETIC_MODEL, WEAK_MODEL
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.scanning.checks import CAUTIONS, REMEDIES
 from soilprobe_edge.tables import format_cell
 
-MODEL_FLAGS = {
-    "out_of_domain": "unlike the calibration: bag this one for the lab",
-    "moist": "wetter than the soil that the model was trained on: dry it and scan again, or bag it for the lab",
-    "floored": "almost no light came back at some wavelengths: treat the numbers as doubtful",
-    "out_of_range": "the spectrum is beyond what the model can take: do not use the numbers",
-}
 _MEANINGS = REMEDIES | CAUTIONS | MODEL_FLAGS
-_WEAK = "weak_model:"
-_SYNTHETIC_MODEL = "synthetic_model"
 
 
 def sentence(text: str) -> str:
@@ -27,12 +19,12 @@ def warnings(flags: Iterable[str]) -> list[str]:
     return [
         sentence(_MEANINGS.get(flag, f"flagged as {flag}"))
         for flag in flags
-        if flag != _SYNTHETIC_MODEL and not flag.startswith(_WEAK)
+        if flag != SYNTHETIC_MODEL and not flag.startswith(WEAK_MODEL)
     ]
 
 
 def is_weak(target: str, flags: Collection[str]) -> bool:
-    return _WEAK + target in flags
+    return WEAK_MODEL + target in flags
 
 
 def span(estimate: Estimate) -> str:

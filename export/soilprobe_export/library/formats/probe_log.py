@@ -27,9 +27,9 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Measured:
     """The last scan of each depth, if it was accepted. The probe's predictions are no lab values, and are left out."""
-    from soilprobe_edge.log.bands import GRID, logged_bands
     from soilprobe_edge.log.reader import read_log_file
     from soilprobe_edge.log.records import Status
+    from soilprobe_edge.scanning.prediction import GRID, logged_bands
 
     left_out: dict[str, list[str]] = defaultdict(list)
     kept: list[LoggedDepth] = []

@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
+from soilprobe_edge.domain.core import Core
 from soilprobe_edge.files import make_folder, replacing_in_turn
-from soilprobe_edge.log.bands import GRID, logged_bands
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import Core, Status
+from soilprobe_edge.log.records import Status
 from soilprobe_edge.log.schema import SHEETS
 from soilprobe_edge.results.depth_table import result_table
+from soilprobe_edge.scanning.prediction import GRID, logged_bands
 from soilprobe_edge.tables import Cell, write_csv
 
 _MOST_LETTERS = 40

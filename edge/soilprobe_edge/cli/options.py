@@ -1,4 +1,4 @@
-"""The option that every command on the probe's store shares."""
+"""The options that several commands share."""
 
 from pathlib import Path
 
@@ -12,4 +12,14 @@ data_option = click.option(
     envvar="SOILPROBE_DATA",
     show_default="$SOILPROBE_DATA, or ~/soilprobe-data",
     help="The folder that holds the log and the installed models.",
+)
+
+probe_option = click.option(
+    "--probe",
+    "probe_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    envvar="SOILPROBE_PROBE",
+    show_default="$SOILPROBE_PROBE, or probe.toml in the data folder",
+    help="The TOML file that describes the probe.",
 )

@@ -1,0 +1,47 @@
+"""A soil core, and the names that people give to cores and fields."""
+
+import dataclasses
+import unicodedata
+from datetime import date, datetime
+
+from soilprobe_edge.domain.depth import DepthPlan
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Core:
+    """Names may repeat. A core that is not in a log, such as one from a lab's table, has no id."""
+
+    name: str
+    plan: DepthPlan = dataclasses.field(default_factory=dict)
+    field: str | None = None
+    model_sha256: str | None = None
+    """The model that it was begun with."""
+    emulated: bool = False
+    synthetic_soil: bool = False
+    position: Position | None = None
+    """That of the hole, wherever its depths were scanned."""
+    id: str = ""
+    time: str | None = None
+    """When it was begun, in ISO 8601."""
+    time_source: str | None = None
+
+    @property
+    def day(self) -> date | None:
+        """In this computer's time zone, because in much of the world a working day spans two UTC dates."""
+        return datetime.fromisoformat(self.time).astimezone().date() if self.time else None
+
+
+def field_key(name: str | None) -> str:
+    """Two typed names are one field if their keys are equal. No field at all has the empty key.
+
+    Letter case, runs of spaces and the way that an accent is encoded make no difference. Accents, digits and
+    punctuation do, since `1.1` and `11` may well be two fields.
+    """
+    return " ".join(unicodedata.normalize("NFKC", name or "").casefold().split())
+
+
+def require_line(text: str, purpose: str) -> None:
+    if not text.strip() or not text.isprintable():
+        raise InputError(f"{text!r} cannot {purpose}: give one line of visible text")

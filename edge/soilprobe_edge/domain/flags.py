@@ -1,0 +1,36 @@
+"""The flags of a scan and of its prediction, and what each means to the person at the probe."""
+
+WHITE_DRIFTED, STANDARD_FAILED, STANDARD_UNCHECKED = "white_drifted", "standard_failed", "standard_unchecked"
+SYNTHETIC_MODEL = "synthetic_model"
+WEAK_MODEL = "weak_model:"
+"""The name of a target follows it."""
+
+REMEDIES = {
+    "saturated": "the detector is saturated: keep sunlight off the window",
+    "flat": "a spectrometer gave the same count at every pixel: unplug it and plug it in again",
+    "stale": "a spectrometer gave old frames: if it happens again, unplug it and plug it in",
+    "cooler": "the NIR cooler is not holding its temperature: shade the case, and check its fan and supply",
+    "too_dark": "no light comes back from the soil: press the window flat on it, and check the lamp and the fibre",
+    "white_panel": "this looks like the white panel: move to the soil, or if it is soil, take a new white",
+    "stray_light": "daylight is getting in, or the white was dirty: press the window flat and shade it",
+    "detector_step": "the two spectrometers disagree: clean the window, check both fibres, and take a new white",
+    "poor_contact": "one spot was much dimmer than the others: cut the face flat and press the window on it",
+    "replicates_disagree": "the spots differ too much: avoid stones and roots, or mix soil from the layer",
+}
+"""By flag, why a scan was rejected and what to do."""
+
+
+CAUTIONS = {
+    WHITE_DRIFTED: "the white had drifted when it was next checked: scan this depth again",
+    STANDARD_FAILED: "the probe failed its last check on the standard: treat the numbers as doubtful",
+    STANDARD_UNCHECKED: "the day's check on the standard was not made",
+}
+"""By flag, doubts about a scan that was accepted. They hold whichever model reads it."""
+
+MODEL_FLAGS = {
+    "out_of_domain": "unlike the calibration: bag this one for the lab",
+    "moist": "wetter than the soil that the model was trained on: dry it and scan again, or bag it for the lab",
+    "floored": "almost no light came back at some wavelengths: treat the numbers as doubtful",
+    "out_of_range": "the spectrum is beyond what the model can take: do not use the numbers",
+}
+"""By flag, doubts that a model has about its prediction."""

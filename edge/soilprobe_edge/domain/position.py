@@ -1,0 +1,27 @@
+"""Where a core was taken."""
+
+from collections.abc import Iterable
+from statistics import median_low
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """WGS 84 degrees, and metres above sea level. A single GPS fix also has the receiver's quality and HDOP."""
+
+    latitude: float
+    longitude: float
+    altitude_m: float | None = None
+    quality: int | None = None
+    hdop: float | None = None
+
+
+def median_position(positions: Iterable[Position | None]) -> Position | None:
+    """The median of those that are known, since a receiver wanders while it stands still."""
+    if not (known := [position for position in positions if position]):
+        return None
+    altitudes = [position.altitude_m for position in known if position.altitude_m is not None]
+    return Position(
+        median_low(position.latitude for position in known),
+        median_low(position.longitude for position in known),
+        median_low(altitudes) if altitudes else None,
+    )
