@@ -11,7 +11,7 @@ from soilprobe_export.training import fitting
 from soilprobe_export.training.intervals import reach
 from soilprobe_export.training.probe_view import ProbeView
 from soilprobe_export.training.summary import method_note
-from soilprobe_export.training.units import bounds_of
+from soilprobe_edge.domain.units import bounds_of
 from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run
 
