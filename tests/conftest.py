@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where .ci/run has provided everything, a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("SOILPROBE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may skip here. {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real libraries and R's reference values, which is not part of the repository."""

@@ -14,8 +14,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from soilprobe.predicting import inspect as inspect
+    from soilprobe.predicting import predict as predict
+    from soilprobe.predicting import select as select
+    from soilprobe.studies import compare as compare
+    from soilprobe.studies import sweep as sweep
     from soilprobe_edge.errors import SoilprobeError as SoilprobeError
     from soilprobe_edge.model.predictor import Model as Model
+    from soilprobe_edge.model.predictor import load as load
     from soilprobe_edge.scanning.emulated import open_emulated_probe as open_emulated_probe
     from soilprobe_export.library.account import account as account
     from soilprobe_export.library.library import Library as Library
@@ -29,11 +35,16 @@ if TYPE_CHECKING:
     from soilprobe_export.models.linear import Stepwise as Stepwise
     from soilprobe_export.preprocessing.features import Preprocess as Preprocess
     from soilprobe_export.reports.card import model_card as model_card
+    from soilprobe_export.reports.card import plot_validation as plot_validation
+    from soilprobe_export.reports.plots import plot_spectra as plot_spectra
+    from soilprobe_export.training.auto import Auto as Auto
     from soilprobe_export.training.trainer import train as train
 
 _NAMES_BY_MODULE = {
+    "soilprobe.predicting": ["inspect", "predict", "select"],
+    "soilprobe.studies": ["compare", "sweep"],
     "soilprobe_edge.errors": ["SoilprobeError"],
-    "soilprobe_edge.model.predictor": ["Model"],
+    "soilprobe_edge.model.predictor": ["Model", "load"],
     "soilprobe_edge.scanning.emulated": ["open_emulated_probe"],
     "soilprobe_export.library.account": ["account"],
     "soilprobe_export.library.library": ["Library"],
@@ -43,7 +54,9 @@ _NAMES_BY_MODULE = {
     "soilprobe_export.models.forest": ["Forest"],
     "soilprobe_export.models.linear": ["MLR", "PCR", "PLSR", "Stepwise"],
     "soilprobe_export.preprocessing.features": ["Preprocess"],
-    "soilprobe_export.reports.card": ["model_card"],
+    "soilprobe_export.reports.card": ["model_card", "plot_validation"],
+    "soilprobe_export.reports.plots": ["plot_spectra"],
+    "soilprobe_export.training.auto": ["Auto"],
     "soilprobe_export.training.trainer": ["train"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from soilprobe_edge.model import bundle
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.synthetic.soil import synthetic_core
 
+SAMPLES = Path(__file__).parent / "samples"
 SOIL = synthetic_core(7, [5, 45])
 
 
@@ -46,7 +48,8 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(synthetic_bundle):
         ({"model.onnx": None}, "members are not those"),
         ({"extra.py": b""}, "members are not those"),
         ({"manifest.json": b"[]"}, "damaged"),
-        ({"manifest.json": b'{"format_version": 99}'}, "format 99, and this soilprobe reads up to format 1"),
+        ({"manifest.json": b'{"format_version": 99}'}, "format 99, and this soilprobe reads up to format 2"),
+        ({"manifest.json": b'{"format_version": 3, "model": []}', "model.onnx": None}, "has bundle format 3"),
     ],
 )
 def test_an_altered_bundle_is_refused(synthetic_bundle, changes, message):
@@ -85,3 +88,54 @@ def test_spectra_outside_the_format_are_flagged(synthetic_bundle):
 def test_nan_gives_no_number(synthetic_bundle):
     with pytest.raises(InputError, match="NaN"):
         Model.open(synthetic_bundle).predict(SOIL.wavelengths, np.full(len(SOIL.wavelengths), np.nan))
+
+
+def with_manifest(path, change):
+    with zipfile.ZipFile(path) as archive:
+        header = json.loads(archive.read(bundle.MANIFEST))
+    change(header["model"])
+    return Model(rezipped(path, **{bundle.MANIFEST: json.dumps(header)})).manifest
+
+
+def test_keys_that_a_later_release_adds_are_passed_over(synthetic_bundle):
+    def add_keys(model):
+        for record in (model, model["grid"], model["targets"][0], model["targets"][0]["validation"]):
+            record["later"] = 1
+
+    assert with_manifest(synthetic_bundle, add_keys) == Model.open(synthetic_bundle).manifest
+
+
+def test_the_probe_decides_by_fields_and_not_by_phrases(synthetic_bundle):
+    def reword(model):
+        model["instrument"] = "library"
+        model["targets"][0]["validation"]["r2"] = 0
+        model["targets"][1]["is_weak"] = True
+
+    manifest = with_manifest(synthetic_bundle, reword)
+    assert manifest.is_for_probe
+    assert [target.is_weak for target in manifest.targets] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("instrument", "moist_r2", "expected"),
+    [
+        ("probe", 0.9, (True, False)),
+        ("the probe of a.toml", 0.4, (True, True)),
+        ("that of probe.csv", 0.9, (False, False)),
+    ],
+)
+def test_format_1_gets_those_fields_from_its_phrases(instrument, moist_r2, expected):
+    def reword(model):
+        model["instrument"], target = instrument, model["targets"][0]
+        target["cases"]["moist"] = target["validation"] | {"r2": moist_r2}
+
+    manifest = with_manifest(SAMPLES / "bundle-format-1.soilmodel", reword)
+    assert (manifest.is_for_probe, manifest.targets[0].is_weak) == expected
+
+
+@pytest.mark.parametrize("version", range(1, bundle.FORMAT_VERSION + 1))
+def test_a_sample_of_every_format_gives_its_known_answers(version):
+    path = SAMPLES / f"bundle-format-{version}.soilmodel"
+    with zipfile.ZipFile(path) as archive:
+        assert json.loads(archive.read(bundle.MANIFEST))["format_version"] == version
+    Model.open(path).self_test()

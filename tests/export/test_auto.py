@@ -9,7 +9,7 @@ from soilprobe import Library, read_library, train
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.models.auto import processes
-from soilprobe_export.models.auto.kernel import Block, Kernel, KernelSearch, matern
+from soilprobe_export.models.auto.search import ERRORS, Block, Covariance, CovarianceSearch
 from tests.export.libraries import COARSE, saved, synthetic_table
 from tests.support import refusal, run
 
@@ -21,25 +21,27 @@ def random_block(rows=40, components=5):
     random = np.random.default_rng(0)
     scores = random.normal(size=(rows, components))
     y = np.sin(scores[:, 0]) + random.normal(0, 0.1, rows)
-    return Block(scores, y, np.arange(rows) // 3, random.uniform(0.5, 2, rows))
+    points = {"spectrum": scores, "row": np.arange(rows), "group": np.arange(rows) // 3}
+    return Block.of(points, y, random.uniform(0.5, 2, rows), ERRORS)
 
 
 def test_the_search_follows_the_true_gradient():
     random, block = np.random.default_rng(1), random_block()
-    search = KernelSearch(np.linalg.qr(random.normal(size=(12, 5)))[0], np.arange(400.0, 520, 10), 0.5)
+    search = CovarianceSearch(np.linalg.qr(random.normal(size=(12, 5)))[0], np.arange(400.0, 520, 10), 0.5)
     point = search.start + random.normal(0, 0.3, len(search.start))
     numeric = approx_fprime(point, lambda at: search.cost(at, [block])[0], 1e-6)
     np.testing.assert_allclose(search.cost(point, [block])[1], numeric, atol=1e-3)
 
 
 def test_without_noise_the_fit_is_the_textbook_process():
-    block, kernel = random_block(), Kernel(0.5 * np.eye(5), linear=0.3, error=0.05, group_error=0.02)
+    block, kernel = random_block(), Covariance(0.5 * np.eye(5), linear=0.3, error_variances=(0.05, 0.02))
     equations = processes.NormalEquations(kernel, block.scores)
     equations.add(block, block.scores, np.empty((40, 0, 5)))
 
     x, scale = block.scores / 2, kernel.reweighted(block, kernel.solve(block)).weights ** -0.5
-    signal = matern(((x[:, None] - x) ** 2).sum(axis=2)) + 0.3 * x @ x.T + 1
-    errors = (0.05 * np.eye(40) + 0.02 * (block.groups[:, None] == block.groups)) * np.outer(scale, scale)
+    distances, groups = np.linalg.norm(x[:, None] - x, axis=2), np.arange(40) // 3
+    signal = (1 + distances) * np.exp(-distances) + 0.3 * x @ x.T + 1
+    errors = (0.05 * np.eye(40) + 0.02 * (groups[:, None] == groups)) * np.outer(scale, scale)
     np.testing.assert_allclose(equations.solve(), np.linalg.solve(signal + errors, block.y), atol=1e-4)
 
 

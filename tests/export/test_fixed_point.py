@@ -16,7 +16,7 @@ from soilprobe_edge.spectra.absorbance import LARGEST_INPUT, to_absorbance, to_f
 from soilprobe_edge.spectra.grid import Grid, Segment
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_export.preprocessing import stages
-from soilprobe_export.preprocessing.extraction import Features
+from soilprobe_export.preprocessing.integer_graph import Features
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES, parse_recipe
 from soilprobe_export.preprocessing.spec import Spec
 from tests.export import integer_reference

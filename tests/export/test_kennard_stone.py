@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from soilprobe_export.studies.kennard_stone import kennard_stone
+from soilprobe_export.adaptation.kennard_stone import kennard_stone
 
 
 def mahalanobis_scores(spectra, components=None):

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from soilprobe import ELM, MLR, PCR, PLSR, Cubist, Forest, Preprocess, Stepwise, train
+from soilprobe import ELM, MLR, PCR, PLSR, Auto, Cubist, Forest, Preprocess, Stepwise, train
 from soilprobe_edge.errors import BundleError, InputError
 from soilprobe_edge.model.runtime import Session
 from soilprobe_edge.spectra.absorbance import to_fixed_point
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature na
 SMALL = [PLSR(), PCR(), Stepwise(), ELM(sizes=(8, 64)), Forest(20), Cubist((2,), (3,))]
 
 
-@parametrize_with_checks([*SMALL, MLR()])
+@parametrize_with_checks([*SMALL, MLR(), Auto()])
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)
 

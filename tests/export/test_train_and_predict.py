@@ -2,16 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from soilprobe import Library, Model, open_emulated_probe, train
+from soilprobe import Library, Model, open_emulated_probe, read_library, train
+from soilprobe_edge.domain.units import bounds_of
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.resampling import Resampler
 from soilprobe_edge.store.models import ModelStore
+from soilprobe_export.adaptation.probe_view import ProbeView
 from soilprobe_export.library.synthetic import synthetic_library
-from soilprobe_export.training import fitting
-from soilprobe_export.training.intervals import reach
-from soilprobe_export.training.probe_view import ProbeView
-from soilprobe_export.training.summary import method_note
-from soilprobe_edge.domain.units import bounds_of
+from soilprobe_export.reports.summary import method_note
+from soilprobe_export.training import problem
+from soilprobe_export.training.intervals import interval_half_width
 from tests.export.libraries import COARSE, bands_of, saved, synthetic_table
 from tests.support import csv_rows, refusal, run
 
@@ -185,10 +185,11 @@ def test_the_noise_that_models_are_fitted_for_is_the_benchs(tmp_path, monkeypatc
 
 
 def test_a_few_folds_validate_a_large_library_unless_a_target_is_rare(monkeypatch):
-    monkeypatch.setattr(fitting, "ENOUGH_ROWS", 50)
-    monkeypatch.setattr(fitting, "ENOUGH_GROUPS", 5)
-    library = synthetic_library(200, wavelengths=COARSE)
-    library.columns["clay_pct"][40:] = [""] * 160
+    monkeypatch.setattr(problem, "ENOUGH_ROWS", 50)
+    monkeypatch.setattr(problem, "ENOUGH_GROUPS", 5)
+    table = synthetic_table(200)
+    table.loc[40:, "clay_pct"] = np.nan
+    library = read_library(table, "reflectance")
     common, rare = (
         train(library, targets, method="plsr", interval_nm=20, group="core_id").manifest
         for targets in (["carbon_pct"], ["carbon_pct", "clay_pct"])
@@ -200,7 +201,7 @@ def test_a_few_folds_validate_a_large_library_unless_a_target_is_rare(monkeypatc
 @pytest.mark.parametrize("errors", [3, 6, 30])
 def test_intervals_from_a_handful_of_errors_still_hold_nine_in_ten(errors):
     draws = abs(np.random.default_rng(0).normal(size=(3000, errors + 1)))
-    assert np.mean([row[0] <= reach(row[1:]) for row in draws]) == pytest.approx(0.9, abs=0.02)
+    assert np.mean([row[0] <= interval_half_width(row[1:]) for row in draws]) == pytest.approx(0.9, abs=0.02)
 
 
 def test_many_rows_on_several_threads_keep_their_order(bundle):

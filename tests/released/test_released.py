@@ -22,6 +22,11 @@ _OF_THIS_RUN = re.compile(
 )
 
 
+_SAID_SINCE = re.compile(r"columns that describe the samples: .*")
+_TRAIN_THE_DEFAULT_MODEL = ("README", "training", "python-api", "deployment")
+_BIAS = re.compile(r"^(\w+ +% +\d+(?: +[\d.]+){4}) +-?[\d.]+$", re.MULTILINE)
+
+
 def assert_same(results, release, name, tolerance, masked):
     """The words must be the same, and the numbers close."""
     recorded = json.loads((HERE / release / "results.json").read_text())[name]
@@ -57,5 +62,12 @@ def test_its_manual_gives_the_same_results(release, name, tmp_path, tmp_path_fac
             results = follow(release, name, Probes(tmp_path, keys, port))
     else:
         results = follow(release, name)
-    # Models are trained afresh, partly in single precision, and most figures are printed to three digits.
-    assert_same(results, release, name, {"rel": 0.02, "abs": 0.011}, lambda text: _OF_THIS_RUN.sub("", text))
+    # The default model's search is in single precision. In 0.2.0 itself, a change in the spectra's tenth digit
+    # moved its RMSE on these small libraries by 2 %, and its bias by 20 %. Other methods are exact.
+    tolerance = {"rel": 0.1, "abs": 0.02} if name in _TRAIN_THE_DEFAULT_MODEL else {"rel": 1e-5, "abs": 1e-8}
+
+    def masked(text):
+        text = _SAID_SINCE.sub("", _OF_THIS_RUN.sub("", text))
+        return _BIAS.sub(r"\1", text) if name in _TRAIN_THE_DEFAULT_MODEL else text
+
+    assert_same(results, release, name, tolerance, masked)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from pkgutil import resolve_name
 from typing import Any
 
@@ -27,6 +28,27 @@ def _host_commands() -> dict[str, str]:
     return {point.name: point.value for point in entry_points(group="soilprobe.commands")}
 
 
+_KEYWORD = re.compile(r"`([a-z_]+?)(?:_of)?(?:=([^`]+))?`")
+
+
+def with_flags(message: str) -> str:
+    """Messages from below the commands name Python's keywords. This turns `units={'clay': '%'}` into its flag."""
+    context = click.get_current_context().find_root()
+
+    def as_flag(keyword: re.Match[str]) -> str:
+        # A remedy may be another command's option, as when `predict` says how to train.
+        names = [context.invoked_subcommand or "", *main.list_commands(context)]
+        commands = filter(None, (main.get_command(context, name) for name in names))
+        options = (one for command in commands for one in command.params if isinstance(one, click.Option))
+        if (option := next((one for one in options if one.name == keyword[1]), None)) is None:
+            return keyword[0]
+        value = re.sub(r"^\{(.+?): (.+)\}$", r"\1=\2", keyword[2] or "")
+        unquoted = re.sub(r"'([\w%./+-]+)'", r"\1", value)
+        return f"{option.opts[-1]} {unquoted}".strip()
+
+    return _KEYWORD.sub(as_flag, message)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(PROBE_COMMANDS | _host_commands())
@@ -46,7 +68,7 @@ class _Commands(click.Group):
             message = " ".join(error.format_message().split())
             raise click.UsageError(f"{message} See `{command} --help`.") from error
         except SoilprobeError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
+            raise click.ClickException(with_flags(" ".join(str(error).splitlines()))) from error
         except ModuleNotFoundError as error:
             raise click.ClickException(
                 f"this command needs {error.name}, which comes with the host extra: "

@@ -11,7 +11,7 @@ from pathlib import Path
 from soilprobe_edge.errors import BundleError
 from soilprobe_edge.model.manifest import Manifest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 256 * 2**20
 """Packed or unpacked. More would not fit the memory of a small Pi."""
 
@@ -23,6 +23,7 @@ KNOWN_ANSWERS = "known_answers.json"
 _REMEDY = "copy it again from where it was trained, or train it again"
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, KeyError, TypeError,
+    AttributeError,
 )  # fmt: skip
 
 
@@ -58,13 +59,15 @@ class Bundle:
 
     @classmethod
     def _from_archive(cls, archive: zipfile.ZipFile, name: str) -> "Bundle":
-        _require_size(sum(member.file_size for member in archive.infolist()), name)
+        _require_size(archive.getinfo(MANIFEST).file_size, name)
         header = json.loads(_read_member(archive, MANIFEST))
+        # Nothing else is judged first, since a later format may differ in anything else.
         if header["format_version"] > FORMAT_VERSION:
             raise BundleError(
                 f"{name} has bundle format {header['format_version']}, and this soilprobe reads up to "
                 f"format {FORMAT_VERSION}: upgrade soilprobe here"
             )
+        _require_size(sum(member.file_size for member in archive.infolist()), name)
         hashes = header["sha256"]
         if sorted(archive.namelist()) != sorted({MANIFEST, SPEC, GRAPH, KNOWN_ANSWERS, *hashes}):
             raise ValueError("its members are not those that its manifest lists")
@@ -74,7 +77,7 @@ class Bundle:
         for member, content in members.items():
             if sha256(content) != hashes[member]:
                 raise ValueError(f"{member} does not match its hash")
-        return cls(Manifest.from_json(header["model"]), members)
+        return cls(Manifest.from_json(header["model"], header["format_version"]), members)
 
 
 def read_packed(path: Path) -> bytes:

@@ -1,9 +1,14 @@
 """What a bundle says about itself."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from soilprobe_edge.spectra.grid import Grid, Segment
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
 
 WEAK_R2 = 0.5
 """Below this validated R², a prediction is closer to a guess than to a measurement."""
@@ -28,47 +33,66 @@ class Target:
     name: str
     unit: str | None
     validation: Validation
-    settings: dict[str, Any]
-    """What fitting chose, such as a number of components. For people to read."""
+    validated_on: str
+    """The kind of rows behind `validation`: `library`, or `local` for a spiked model."""
     cases: dict[str, Validation]
     """Figures for other kinds of rows, such as `moist`, and for the model before it was adapted to them."""
-
-    @property
-    def is_weak(self) -> bool:
-        return min(self.validation.r2, self.cases.get("moist", self.validation).r2) < WEAK_R2
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Target":
-        nested: dict[str, Any] = {
-            "validation": Validation(**fields["validation"]),
-            "cases": {name: Validation(**figures) for name, figures in fields["cases"].items()},
-        }
-        return cls(**fields | nested)
+    is_weak: bool
+    """Its predictions are flagged, and the probe shows only their range."""
+    settings: dict[str, Any]
+    """What fitting chose, such as a number of components. For people to read."""
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """The probe decides by `grid`, `flags` and the fields that are true or false. Phrases are for people."""
+
     targets: tuple[Target, ...]
     grid: Grid
     method: str
     instrument: str
+    is_for_probe: bool
+    """It was fitted, and its intervals were measured, with the probe's noise."""
     soil_state: str
     synthetic: bool
     flags: tuple[str, ...]
     """Names of the columns of the graph's `flags` output."""
     provenance: dict[str, Any]
 
-    @property
-    def is_for_probe(self) -> bool:
-        """Whether it was fitted, and its intervals were measured, with the probe's noise."""
-        return self.instrument.startswith(("probe", "the probe of "))
-
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Manifest":
-        grid = fields["grid"]
-        nested: dict[str, Any] = {
-            "targets": tuple(map(Target.from_json, fields["targets"])),
-            "grid": Grid(grid["interval_nm"], tuple(Segment(**segment) for segment in grid["segments"])),
-            "flags": tuple(fields["flags"]),
+    def from_json(cls, stored: dict[str, Any], format_version: int) -> "Manifest":
+        if format_version == 1:
+            stored = _from_format_1(stored)
+        targets = tuple(
+            _record(
+                Target,
+                target,
+                validation=_record(Validation, target["validation"]),
+                cases={name: _record(Validation, figures) for name, figures in target["cases"].items()},
+            )
+            for target in stored["targets"]
+        )
+        segments = tuple(_record(Segment, segment) for segment in stored["grid"]["segments"])
+        grid = _record(Grid, stored["grid"], segments=segments)
+        return _record(cls, stored, targets=targets, grid=grid, flags=tuple(stored["flags"]))
+
+
+def _record(kind: type[Record], stored: dict[str, Any], **parsed: Any) -> Record:
+    """Keys that a later release has added are passed over. One that must be understood needs a new format."""
+    return kind(**{field.name: stored[field.name] for field in fields(kind)} | parsed)
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 left these to be worked out from its phrases and figures."""
+
+    def upgraded(target: dict[str, Any]) -> dict[str, Any]:
+        figures, cases = target["validation"], target["cases"]
+        return target | {
+            "validated_on": "local" if "library" in cases else "library",
+            "is_weak": min(figures["r2"], cases.get("moist", figures)["r2"]) < WEAK_R2,
         }
-        return cls(**fields | nested)
+
+    return stored | {
+        "is_for_probe": str(stored["instrument"]).startswith(("probe", "the probe of ")),
+        "targets": list(map(upgraded, stored["targets"])),
+    }

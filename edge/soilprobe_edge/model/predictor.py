@@ -1,6 +1,7 @@
 """Prediction from a bundle: the same code on the host and on the probe."""
 
 import os
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
@@ -11,7 +12,6 @@ from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.files import replacing
 from soilprobe_edge.model import bundle, known_answers
-from soilprobe_edge.model.predictions import Predictions
 from soilprobe_edge.model.runtime import Session
 from soilprobe_edge.spectra.absorbance import to_absorbance, to_fixed_point
 from soilprobe_edge.spectra.resampling import Resampler
@@ -21,8 +21,25 @@ _BRIGHTEST = 2.0
 """Twice the white reference."""
 
 
+@dataclass(frozen=True)
+class Predictions:
+    """Arrays are [rows, targets], in the lab's units. `low` to `high` is a 90 % interval."""
+
+    values: Floats
+    low: Floats
+    high: Floats
+    flags: tuple[tuple[str, ...], ...]
+
+    def numbers(self) -> list[list[float]]:
+        """Each row in the order of `tables.prediction_columns`."""
+        table: list[list[float]] = (
+            np.stack([self.values, self.low, self.high], axis=2).reshape(len(self.values), -1).tolist()
+        )
+        return table
+
+
 class Model:
-    """A verified bundle, ready to predict."""
+    """A verified bundle, ready to predict. `manifest` has its targets, their units and their validation."""
 
     def __init__(self, packed: bytes, name: str = "the model") -> None:
         contents = bundle.Bundle.unpack(packed, name)
@@ -35,9 +52,11 @@ class Model:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Model":
+        """Read a bundle and check its hashes."""
         return cls(bundle.read_packed(Path(path)), str(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the bundle, whole or not at all."""
         with replacing(Path(path)) as draft:
             draft.write_bytes(self.packed)
 
@@ -49,7 +68,15 @@ class Model:
         self._resampler(wavelengths)
 
     def predict(self, wavelengths: ArrayLike, reflectance: ArrayLike) -> Predictions:
-        """Predict from reflectance (0-1), one spectrum or [rows, wavelengths], at ascending nm."""
+        """Predict from spectra at any wavelengths that span the model's grid.
+
+        Args:
+            wavelengths: [wavelengths], in nm, ascending.
+            reflectance: One spectrum or [rows, wavelengths], from 0 to 1.
+
+        Example:
+            clay = model.predict(wavelengths, reflectance).values[:, 0]
+        """
         spectra = np.atleast_2d(np.asarray(reflectance, dtype=np.float64))
         if spectra.shape[1:] != np.shape(wavelengths):
             raise InputError(f"give {np.size(wavelengths)} values a spectrum, one for each wavelength")
@@ -59,7 +86,7 @@ class Model:
         return self.predict_bands(bands)
 
     def predict_bands(self, reflectance: Floats) -> Predictions:
-        """Predict from reflectance that is already on the model's grid."""
+        """Predict from reflectance that is already on the model's grid, as [rows, bands] from 0 to 1."""
         if not len(reflectance) or np.isnan(reflectance).any():
             raise InputError("spectra are missing or hold NaN within the model's range: leave those out")
         absorbance, floored = to_absorbance(reflectance)
@@ -79,3 +106,16 @@ class Model:
         if last is None or not np.array_equal(last[0], at):
             last = self._last_resampler = at, Resampler(at, self.manifest.grid)
         return last[1]
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a `.soilmodel` file, and check that this computer gives the answers that it recorded.
+
+    It needs only the plain install.
+
+    Example:
+        model = soilprobe.load("farm.soilmodel")
+    """
+    model = Model.open(path)
+    model.self_test()
+    return model

@@ -15,7 +15,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime  # noqa: TID251
 
-ROWS_A_RUN = "rows_a_run"
+BATCH_SIZE_KEY = "rows_a_run"
 """The key in a graph's metadata that says how many rows it should be given at once."""
 
 
@@ -36,15 +36,15 @@ class Session:
                 f"onnxruntime {onnxruntime.__version__} cannot load this model ({error}): upgrade onnxruntime"
             ) from error
         self._input = self._session.get_inputs()[0].name
-        self._rows_a_run = int(self._session.get_modelmeta().custom_metadata_map[ROWS_A_RUN])
+        self._batch_size = int(self._session.get_modelmeta().custom_metadata_map[BATCH_SIZE_KEY])
 
     def run(self, rows: NDArray[Any], outputs: Sequence[str], threads: int = 1) -> list[NDArray[Any]]:
         """Rows go in small batches, which keeps the graph's working arrays in cache."""
 
         def run_batch(start: int) -> Any:
-            return self._session.run(outputs, {self._input: rows[start : start + self._rows_a_run]})
+            return self._session.run(outputs, {self._input: rows[start : start + self._batch_size]})
 
-        starts = range(0, len(rows), self._rows_a_run)
+        starts = range(0, len(rows), self._batch_size)
         if threads == 1 or len(starts) == 1:
             batches = list(map(run_batch, starts))
         else:

@@ -4,10 +4,9 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import CoverageError
-from soilprobe_edge.spectra.grid import Grid
-from soilprobe_edge.spectra.sampling import Run, describe_runs, find_runs
+from soilprobe_edge.spectra.grid import Grid, Run, describe_runs, find_runs
 
-_BANDS_A_BLOCK = 32
+_BLOCK_BANDS = 32
 
 
 class Resampler:
@@ -26,10 +25,10 @@ class Resampler:
             if run is None:
                 raise CoverageError(
                     f"the spectra cover {describe_runs(runs)}, but the model needs {grid}: "
-                    "use spectra that span it, or train a model for them with --instrument FILE"
+                    "use spectra that span it, or train a model for them with `instrument=FILE`"
                 )
-            for start in range(0, len(centres), _BANDS_A_BLOCK):
-                self._blocks.append(_weights(run, centres[start : start + _BANDS_A_BLOCK], grid.interval_nm))
+            for start in range(0, len(centres), _BLOCK_BANDS):
+                self._blocks.append(_weights(run, centres[start : start + _BLOCK_BANDS], grid.interval_nm))
 
     def __call__(self, reflectance: Floats) -> Floats:
         """[rows, wavelengths] -> [rows, bands]."""

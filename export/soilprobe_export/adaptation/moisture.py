@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
-from soilprobe_export.graphs import convert
 from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.models.auto.kernel import matern
 from soilprobe_export.models.auto.views import Components, View
 from soilprobe_export.models.base import Scaling
-from soilprobe_export.training.rows import Rows
+from soilprobe_export.models.kernels import SPECTRUM, spectral_kernel
+from soilprobe_export.models.rows import Fitted, Learner, Rows
 
 FEWEST_SOILS = 5
 
@@ -47,15 +46,13 @@ class MoistPairs:
     def changes(self) -> Floats:
         return self.moist.features - self.dry.features[self.twins]
 
-    def labelled(self, dry_model: Any) -> tuple[Rows, Rows]:
+    def labelled(self, dry_model: Fitted) -> tuple[Rows, Rows]:
         """Each soil takes the value that the dry model gives its dry scan."""
         values = dry_model.predict(self.dry.features)
         return replace(self.dry, values=values), replace(self.moist, values=values[self.twins])
 
 
-def moisture_models(
-    rows: Rows, pairs: MoistPairs, dry_model: Any, fit: Callable[[Rows], Any]
-) -> dict[str, Any]:
+def moisture_models(rows: Rows, pairs: MoistPairs, dry_model: Fitted, fit: Learner) -> dict[str, Fitted]:
     """The candidates, by name. `dry_model` is `fit(rows)`."""
     projection = _Projection.of(pairs, rows)
     dried = _Corrected(_Drying.of(pairs, rows), dry_model)
@@ -103,7 +100,7 @@ class _Drying:
         dry = np.vstack([pairs.dry.features, rows.features[:: -(-len(rows) // _DRY_ANCHORS)]])
         bands = np.vstack([pairs.moist.features, dry])[:, pairs.bands]
         components = Components.of(_DRYING_VIEW, bands, np.ones(bands.shape[1]))
-        centres = components.scores(bands) * _DRYING_SCALE
+        centres = components.scores(bands)
 
         sd = Scaling.of(np.vstack([pairs.moist.features, pairs.dry.features])).sd
         patterns = np.linalg.svd(pairs.changes / sd, full_matrices=False)[2][:_CHANGE_RANK]
@@ -114,40 +111,35 @@ class _Drying:
         return cls(pairs.bands, components, centres, amounts, patterns * sd)
 
     def __call__(self, features: Tensor) -> Tensor:
-        scores = self.components.scores(features[:, self.bands]) * _DRYING_SCALE
+        scores = self.components.scores(features[:, self.bands])
         return features - _similarity(scores, self.centres) @ self.amounts @ self.effects
 
 
 def _similarity(scores: Tensor, centres: Floats) -> Tensor:
-    products = scores @ centres.T
-    norms = (scores * scores).sum(axis=1, keepdims=True) + (centres * centres).sum(axis=1)
-    return matern(norms - products * 2.0) + products + 1.0
+    kernel = spectral_kernel(_DRYING_SCALE * np.eye(centres.shape[1]), linear=1.0)
+    return kernel.between({SPECTRUM: scores}, {SPECTRUM: centres})
 
 
 @dataclass(frozen=True)
 class _Corrected:
     correct: Callable[[Tensor], Tensor]
-    model: Any
+    model: Fitted
 
     def predict(self, features: Tensor) -> Tensor:
-        return convert.apply(self.model, self.correct(features))
-
-    write_onnx = predict
+        return self.model.predict(self.correct(features))
 
     @property
-    def settings(self) -> Any:
+    def settings(self) -> list[dict[str, Any]]:
         return self.model.settings
 
 
 @dataclass(frozen=True)
 class _Mean:
-    models: Sequence[Any]
+    models: Sequence[Fitted]
 
     def predict(self, features: Tensor) -> Tensor:
-        return sum(convert.apply(model, features) for model in self.models) / len(self.models)
-
-    write_onnx = predict
+        return sum(model.predict(features) for model in self.models) / len(self.models)
 
     @property
-    def settings(self) -> Any:
+    def settings(self) -> list[dict[str, Any]]:
         return self.models[0].settings

@@ -5,15 +5,15 @@ import numpy as np
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import to_absorbance
-from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
+from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
+from soilprobe_export.adaptation.instruments import Instrument, choose_grid
+from soilprobe_export.adaptation.kennard_stone import kennard_stone
 from soilprobe_export.library.library import Library
-from soilprobe_export.models.auto.kernel import Kernel
 from soilprobe_export.models.auto.views import Components, default_views, noise_by_view
-from soilprobe_export.preprocessing.extraction import Features
+from soilprobe_export.models.folds import find_groups, group_labels
+from soilprobe_export.models.kernels import SPECTRUM, spectral_kernel
+from soilprobe_export.preprocessing.integer_graph import Features
 from soilprobe_export.preprocessing.spec import Spec
-from soilprobe_export.studies.kennard_stone import kennard_stone
-from soilprobe_export.training.groups import find_groups, group_labels
-from soilprobe_export.training.instruments import Instrument, choose_grid
 
 _COMPONENTS = 15
 _REPRESENTATIVES = 1000
@@ -52,22 +52,22 @@ def select(
 
 def _most_informative(scores: Floats, count: int, groups: Integers) -> Integers:
     """Greedily, the group whose lab values would most cut a Gaussian process's variance over all the soils."""
-    kernel = Kernel(0.7 * np.eye(scores.shape[1]), linear=0.2, error=_LAB_ERROR, group_error=0)
+    kernel, points = spectral_kernel(0.7 * np.eye(scores.shape[1]), linear=0.2), {SPECTRUM: scores}
     soils = np.arange(0, len(scores), -(-len(scores) // _REPRESENTATIVES))
-    prior = kernel.between(scores, scores[soils])
+    prior = kernel.between(points, {SPECTRUM: scores[soils]})
     # The covariances that remain are `prior` less the products of `factor`. Only their squares' sums are kept.
     squares = np.einsum("ij,ij->i", prior, prior)
-    variance = 2 + kernel.linear * ((scores @ kernel.stretch) ** 2).sum(axis=1)
+    variance = kernel.diagonal(points)
     factor = np.empty((np.sort(np.bincount(groups))[-count:].sum(), len(scores)))
 
     chosen: list[int] = []
     for _ in range(count):
-        gains = np.bincount(groups, squares / (variance + kernel.error))
+        gains = np.bincount(groups, squares / (variance + _LAB_ERROR))
         gains[groups[chosen]] = -np.inf
         for row in np.flatnonzero(groups == gains.argmax()):
             done = factor[: len(chosen)]
-            column = kernel.between(scores, scores[[row]])[:, 0] - done[:, row] @ done
-            factor[len(chosen)] = column = column / np.sqrt(variance[row] + kernel.error)
+            column = kernel.between(points, {SPECTRUM: scores[[row]]})[:, 0] - done[:, row] @ done
+            factor[len(chosen)] = column = column / np.sqrt(variance[row] + _LAB_ERROR)
             learned = column[soils]
             overlap = prior @ learned - (done[:, soils] @ learned) @ done
             squares += column * (column * (learned @ learned) - 2 * overlap)

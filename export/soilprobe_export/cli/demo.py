@@ -39,8 +39,7 @@ def demo(
 
     from soilprobe_edge.store.models import ModelStore
     from soilprobe_edge.synthetic.soil import UNITS
-    from soilprobe_export.demo.comparison import Comparison
-    from soilprobe_export.demo.loop import scan_as_cores, split
+    from soilprobe_export.demo import ProbeAgainstLab, scan_as_cores, split
     from soilprobe_export.library.synthetic import synthetic_library
     from soilprobe_export.training.trainer import train
 
@@ -61,7 +60,7 @@ def demo(
     ModelStore(data).install(bundle)
 
     options.say(f"Scanning {len(held_out)} other soils through the emulated USB2000 and C9914GB ...")
-    comparison = Comparison(model, held_out, scan_as_cores(held_out, data, seed))
+    comparison = ProbeAgainstLab(model, held_out, scan_as_cores(held_out, data, seed))
     comparison.write(results)
     click.echo(f"\nThe first core, with 90 % intervals:\n{comparison.first_core()}")
     click.echo(f"\nAll cores, against the lab:\n{comparison.scores()}")

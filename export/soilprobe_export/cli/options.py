@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM, check_interval
+from soilprobe_edge.cli.main import with_flags
 
 if TYPE_CHECKING:
+    from soilprobe_export.adaptation.instruments import Instrument
     from soilprobe_export.cli.reading import Reader
-    from soilprobe_export.training.instruments import Instrument
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -46,11 +46,9 @@ instrument = click.option(
 interval = click.option(
     "--interval",
     "interval_nm",
-    default=DEFAULT_INTERVAL_NM,
-    show_default=True,
+    type=float,
     metavar="NM",
-    callback=lambda context, option, nm: check_interval(nm),
-    help="Band width.",
+    help="Band width.  [default: 4]",
 )
 csv_output = click.option(
     "-o", "--output", type=NEW_FILE, metavar="FILE", help="Write the CSV here, not to stdout."
@@ -77,10 +75,15 @@ def _pair(text: str, option: click.Parameter) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def read_instrument(given: str | Path, reader: "Reader") -> "Instrument":
-    holds_spectra = isinstance(given, Path) and given.suffix.lower() != ".toml"
-    return reader.read([Path(given)], lab=False) if holds_spectra else given
+def read_instrument(named: str | Path, reader: "Reader") -> "Instrument":
+    holds_spectra = isinstance(named, Path) and named.suffix.lower() != ".toml"
+    return reader.read([Path(named)], lab=False) if holds_spectra else named
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """Without those that were left to their defaults, which the function that takes them knows."""
+    return {name: value for name, value in settings.items() if value not in (None, ())}
 
 
 def say(message: str) -> None:
-    click.echo(message, err=True)
+    click.echo(with_flags(message), err=True)

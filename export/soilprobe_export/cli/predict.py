@@ -1,7 +1,11 @@
+"""`soilprobe predict` and `soilprobe inspect`"""
+
 from pathlib import Path
 
 import click
 
+from soilprobe_edge.files import text_output
+from soilprobe_edge.tables import write_csv
 from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
@@ -18,16 +22,19 @@ def predict(model_path: Path, files: tuple[Path, ...], reader: Reader, output: P
     if output:
         outputs.PREDICTIONS.require(output, [model_path, *files, *reader.inputs])
 
-    from soilprobe_edge.files import text_output
-    from soilprobe_edge.model.predictor import Model
-    from soilprobe_edge.tables import prediction_columns, write_csv
+    from soilprobe_edge.model.predictor import load
+    from soilprobe_export.reports.tables import prediction_table
 
-    model = Model.open(model_path)
-    model.self_test()
-    library = reader.read(files)
-    predictions = model.predict_bands(library.on_grid(model.manifest.grid))
-
-    header = ["id", *prediction_columns(target.name for target in model.manifest.targets), "flags"]
-    rows = zip(library.ids, predictions.numbers(), predictions.flags, strict=True)
+    table = prediction_table(load(model_path), reader.read(files))
     with text_output(output) as stream:
-        write_csv(stream, header, ([name, *numbers, ";".join(flags)] for name, numbers, flags in rows))
+        write_csv(stream, *table)
+
+
+@click.command()
+@click.argument("model_path", type=options.FILE, metavar="MODEL")
+def inspect(model_path: Path) -> None:
+    """Show what a bundle holds."""
+    from soilprobe_edge.model.predictor import Model
+    from soilprobe_export.reports.summary import describe
+
+    click.echo(describe(Model.open(model_path)))

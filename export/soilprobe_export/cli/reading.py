@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from soilprobe_export.cli.options import FILE, say
-from soilprobe_export.library.options import CHOICES, ReadOptions
+from soilprobe_export.library.options import CHOICES, ROLES, ReadOptions
 
 if TYPE_CHECKING:
     from soilprobe_export.library.library import Library
@@ -30,7 +30,6 @@ class Reader:
         targets: Sequence[str] = (),
         *,
         lab: bool = True,
-        all_targets: bool = True,
     ) -> "Library":
         """Tells on stderr what was read, and what there is of `targets`. `lab=False` leaves --lab unjoined."""
         from soilprobe_export.library.account import account
@@ -38,8 +37,6 @@ class Reader:
 
         library = read_with(paths, self.options, lab=lab)
         say(account(library, targets))
-        for name in targets if all_targets else ():
-            library.text(name)  # Refuses a mistyped one before the fitting code is loaded.
         return library
 
 
@@ -66,6 +63,12 @@ _FOR_ALL_FILES: dict[str, dict[str, Any]] = {
     "id_pattern": {
         "metavar": "REGEX",
         "help": r"The part of an id or file name that is the sample: '(.+)_\d+'.",
+    },
+    "roles": {
+        "flag": "--role",
+        "multiple": True,
+        "metavar": "ROLE=COL",
+        "help": f"A column that its name does not explain, or ROLE= for none. The roles are {', '.join(ROLES)}.",
     },
     "replicates": {
         "type": click.Choice(CHOICES["replicates"], case_sensitive=False),
@@ -118,6 +121,7 @@ def with_reader(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**others: Any) -> None:
         settings = {name: others.pop(name) for name in _FOR_ALL_FILES}
+        settings["roles"] = dict(map(_role, settings["roles"]))
         for name in _BY_FILE:
             settings[name], settings[f"{name}_of"] = _by_file(name, others.pop(name))
         command(reader=Reader(ReadOptions(**settings)), **others)
@@ -126,6 +130,13 @@ def with_reader(command: Callable[..., None]) -> Callable[..., None]:
         settings = {"flag": f"--{name.replace('_', '-')}", "multiple": name in _BY_FILE, **details}
         click.option(settings.pop("flag"), name, **settings)(run)
     return run
+
+
+def _role(text: str) -> tuple[str, str | None]:
+    role, equals, column = text.partition("=")
+    if not equals:
+        raise click.UsageError(f"write --role as ROLE=COL, not {text!r}.")
+    return role.strip().casefold(), column.strip() or None
 
 
 def _by_file(name: str, texts: Sequence[str]) -> tuple[str | None, dict[Path, str]]:

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from soilprobe_edge.files import text_output
+from soilprobe_edge.tables import write_csv
 from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
@@ -32,15 +34,11 @@ def select(
         outputs.selection(group).require(output, [*files, *reader.inputs])
     library = reader.read(files)
 
-    from soilprobe_edge.files import text_output
-    from soilprobe_edge.tables import write_csv
     from soilprobe_export.adaptation import selection
+    from soilprobe_export.reports.tables import selection_table
 
     rows = selection.select(
         library, count, group=group, method=method, instrument=options.read_instrument(instrument, reader)
     )
-    columns = {"id": library.ids} | ({group: library.text(group)} if group else {})
-    # Replicate scans are one sample.
-    samples = dict.fromkeys(tuple(cells[row] for cells in columns.values()) for row in rows)
     with text_output(output) as stream:
-        write_csv(stream, list(columns), samples)
+        write_csv(stream, *selection_table(library, rows, group))

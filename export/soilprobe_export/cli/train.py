@@ -7,7 +7,6 @@ import click
 from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 from soilprobe_export.training.methods import METHODS
-from soilprobe_export.training.options import Options
 
 
 @click.command()
@@ -62,7 +61,6 @@ def train(
     **settings: Any,
 ) -> None:
     """Train and validate a model. Writes the bundle, and its card as NAME.card.html."""
-    Options(**settings).check(targets)
     pairs = {name: settings[name] for name in ("moist_pairs", "transfer_pairs") if settings[name]}
     named = [*files, *reader.inputs, spike, settings["instrument"], *chain(*pairs.values())]
     outputs.BUNDLE.require(output, [one for one in named if isinstance(one, Path)])
@@ -71,22 +69,23 @@ def train(
 
     # With --spike, the lab sheet holds the local results, which may be of only some targets.
     library = reader.read(files, targets, lab=not spike)
-    settings["spike"] = reader.read([spike], targets, all_targets=False) if spike else None
+    settings["spike"] = reader.read([spike], targets) if spike else None
     settings |= {name: tuple(reader.read([path], lab=False) for path in pair) for name, pair in pairs.items()}
     settings["instrument"] = options.read_instrument(settings["instrument"], reader)
 
     from soilprobe_edge.files import text_output
+    from soilprobe_export.reports import summary
     from soilprobe_export.reports.card import model_card
-    from soilprobe_export.training import summary, trainer
+    from soilprobe_export.training import trainer
 
-    model = trainer.train(library, targets, say=options.say, **settings)
+    model = trainer.train(library, targets, say=options.say, **options.given(**settings))
     model.save(output)
     click.echo(summary.validation_table(model.manifest))
     if output.is_file():
         with text_output(card) as stream:
             stream.write(model_card(model, output.stem))
         options.say(f"Wrote the model card, {card}.")
-    if not settings["group"] and model.data.groups.max() + 1 == len(model.data.ids):
+    if not settings["group"] and model.data.groups.max() + 1 == len(model.data):
         options.say(
             "Each row was validated as a sample of its own. If cores or fields have several, give --group."
         )

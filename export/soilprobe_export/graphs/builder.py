@@ -11,9 +11,9 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
-from soilprobe_edge.model.runtime import ROWS_A_RUN
+from soilprobe_edge.model.runtime import BATCH_SIZE_KEY
 
-DEFAULT_ROWS_A_RUN = 64
+DEFAULT_BATCH_SIZE = 64
 
 # onnx's own defaults run ahead of what onnxruntime loads.
 IR_VERSION = 10
@@ -52,8 +52,13 @@ class Value(NDArrayOperatorsMixin):
     dtype: np.dtype[Any]
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Tensor, **options: Any) -> "Value":
-        if method != "__call__" or options:
-            raise TypeError("a graph's values cannot be reduced or changed in place by a ufunc")
+        # A formula may work in place to be quick on arrays. Here it gets a new value, and must use that.
+        if (
+            method != "__call__"
+            or options.keys() - {"out"}
+            or not isinstance(options.get("out", [self])[0], Value)
+        ):
+            raise TypeError("a graph's values cannot be reduced by a ufunc, or written into an array")
         compares = ufunc in (np.greater, np.less_equal)
         return self.graph.node(
             _UFUNCS[ufunc], list(map(self.like, inputs)), np.bool_ if compares else self.dtype
@@ -114,7 +119,7 @@ class Graph:
     def __init__(self, input_name: str, dtype: DTypeLike, columns: int) -> None:
         self.input = Value(self, input_name, np.dtype(dtype))
         self._columns = columns
-        self._rows_a_run = DEFAULT_ROWS_A_RUN
+        self._batch_size = DEFAULT_BATCH_SIZE
         self._nodes: list[onnx.NodeProto] = []
         self._constants: dict[tuple[str, tuple[int, ...], bytes], onnx.TensorProto] = {}
         self._names = (f"v{number}" for number in count())
@@ -123,9 +128,9 @@ class Graph:
     def operators(self) -> set[str]:
         return {node.op_type for node in self._nodes}
 
-    def limit_rows_a_run(self, rows: int) -> None:
+    def limit_batch_size(self, rows: int) -> None:
         """For a graph whose working arrays are large for each row."""
-        self._rows_a_run = min(self._rows_a_run, rows)
+        self._batch_size = min(self._batch_size, rows)
 
     def constant(self, content: ArrayLike, dtype: DTypeLike) -> Value:
         array = np.asarray(content, dtype=dtype)
@@ -170,5 +175,5 @@ class Graph:
         model = helper.make_model(
             graph, ir_version=IR_VERSION, opset_imports=opsets, producer_name="soilprobe"
         )
-        helper.set_model_props(model, {ROWS_A_RUN: str(self._rows_a_run)})
+        helper.set_model_props(model, {BATCH_SIZE_KEY: str(self._batch_size)})
         return bytes(model.SerializeToString())

@@ -11,11 +11,6 @@ from soilprobe_edge.model.runtime import Session
 from soilprobe_export.graphs.builder import OPSETS, Graph, Tensor
 
 
-def apply(model: Any, features: Tensor) -> Tensor:
-    """One of our own models' predictions, as numbers or as a graph, whichever the features are."""
-    return model.predict(features) if isinstance(features, np.ndarray) else model.write_onnx(features)
-
-
 def write(estimator: Any, features: Tensor) -> Tensor:
     """Add `estimator.predict` (or `.transform`) of float64 features; the result is float64 [rows, outputs]."""
     if hasattr(estimator, "write_onnx"):

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Mask
-from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
-from soilprobe_edge.spectra.sampling import describe_runs, find_runs
-from soilprobe_export.library.cells.names import has_column
+from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM, describe_runs, find_runs
+from soilprobe_export.library.blocks import row_blocks, row_quantiles, sampled
+from soilprobe_export.library.cells import has_column
 from soilprobe_export.library.library import Library, Spectra
-from soilprobe_export.library.spectra.suspects import find_suspects
 from soilprobe_export.library.wording import count, count_spectra, some
 
 _FENCE = 3.0
@@ -18,14 +17,27 @@ _FENCE = 3.0
 _FEWEST_TO_JUDGE = 8
 _MOST_KINDS = 8
 
+_SPIKE = 0.1
+"""In reflectance, from both neighbours. No absorption feature of soil is as sharp."""
+_FLAT, _DARK, _BRIGHT = 0.002, 0.01, 0.9
+
 
 def account(library: Library, targets: Sequence[str] = ()) -> str:
+    """Tell what was read, what was left out and why, and which spectra and lab values deserve a look.
+
+    Args:
+        library: As `read_library` gave it.
+        targets: Columns of lab values to count and check.
+
+    Example:
+        print(soilprobe.account(library, ["clay_pct"]))
+    """
     details = list(library.notes)
     if repeated := [name for name, scans in Counter(library.ids).items() if scans > 1]:
         details.append(
             f"{count(len(repeated), 'sample')} with several scans, taken as replicates: {some(repeated)}"
         )
-    for fault, names in find_suspects(library).items():
+    for fault, names in _find_suspects(library).items():
         details.append(f"suspect, but kept: {count_spectra(len(names))} {fault}: {some(names)}")
     for target in targets:
         if has_column(target, library.columns):
@@ -52,7 +64,7 @@ def _spectra_lines(library: Library) -> list[str]:
 
 
 def _target_lines(library: Library, target: str) -> Iterator[str]:
-    read, cells = library.lab_values(target), library.text(target)
+    read, cells = library.samples.lab_values(target), library.text(target)
     numbers = np.array([value.number for value in read])
     known = np.flatnonzero(~np.isnan(numbers))
     span = f", {numbers[known].min():.4g} to {numbers[known].max():.4g}" if len(known) else ""
@@ -82,3 +94,41 @@ def _far_out(values: Floats) -> Mask:
     if positive.any():
         far[positive] &= beyond_fences(np.log(values[positive]))
     return far
+
+
+def _find_suspects(library: Library) -> dict[str, list[str]]:
+    """Names, by what is odd about them."""
+    suspects: dict[str, list[str]] = defaultdict(list)
+    first_with: dict[bytes, str] = {}
+    for rows, part in library.placed_parts():
+        ids, sample = library.ids[rows], np.ascontiguousarray(sampled(part.reflectance))
+        low, median, high = row_quantiles(sample, 0.02, 0.5, 0.98)
+        with np.errstate(invalid="ignore"):
+            odd = {
+                "flat": high - low < _FLAT,
+                "almost black": median < _DARK,
+                "almost white": median > _BRIGHT,
+            }
+        for fault, found in odd.items():
+            suspects[fault] += [ids[row] for row in np.flatnonzero(found)]
+        for fault, row, column in _local_faults(part):
+            suspects[fault].append(f"{ids[row]} ({part.wavelengths[column]:g} nm)")
+        for name, spectrum in zip(ids, sample, strict=True):
+            if (first := first_with.setdefault(spectrum.tobytes(), name)) != name:
+                suspects["the same as another sample's"].append(f"{name} (as {first})")
+    return {fault: names for fault, names in suspects.items() if names}
+
+
+def _local_faults(part: Spectra) -> Iterator[tuple[str, int, int]]:
+    """Each spectrum's first hole, and the spike nearest its middle, where it matters most."""
+    for block in row_blocks(part.reflectance):
+        values = part.reflectance[block]
+        with np.errstate(invalid="ignore", over="ignore"):
+            steps = np.diff(values, axis=1)
+        for row in np.flatnonzero(~((steps.max(axis=1) <= _SPIKE) & (steps.min(axis=1) >= -_SPIKE))):
+            if len(holes := np.flatnonzero(np.isnan(values[row]))):
+                yield "with values missing", block.start + row, holes[0]
+            jumps = (steps[row] > _SPIKE).astype(int) - (steps[row] < -_SPIKE)
+            there_and_back = np.append(-jumps[0], jumps) * np.append(jumps, -jumps[-1]) < 0
+            if len(spikes := np.flatnonzero(there_and_back)):
+                yield "with a spike", block.start + row, spikes[np.abs(spikes - len(jumps) / 2).argmin()]

@@ -1,23 +1,26 @@
 """Spectra with their lab values."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from soilprobe_edge.arrays import Floats, Integers, Mask
+from soilprobe_edge.arrays import Floats, Mask
 from soilprobe_edge.errors import CoverageError, InputError
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_edge.spectra.resampling import Resampler
-from soilprobe_export.library.cells.lab_values import LabValue, Origin, read_column
-from soilprobe_export.library.cells.names import find_column, fold
-from soilprobe_export.library.spectra.quantities import require_plausible
+from soilprobe_export.library.quantities import require_plausible
+from soilprobe_export.library.samples import Column, Samples
 
 
 @dataclass(frozen=True)
 class Spectra:
-    """Spectra that share their wavelengths, as those of one file do."""
+    """Spectra that share their wavelengths, as those of one file do. `reflectance` is [rows, wavelengths], 0-1."""
 
     source: str
     wavelengths: Floats
@@ -28,17 +31,14 @@ class Spectra:
     """Read from a probe's log, so that they hold its noise already."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Library:
-    """A row a spectrum. `columns` holds everything that is not a wavelength, as text."""
+    """Spectra, and a table with a row for each. `read_library` makes one from files or DataFrames."""
 
-    ids: list[str]
-    columns: dict[str, list[str]]
+    samples: Samples
     parts: tuple[Spectra, ...]
-    """Their rows, end to end, are the library's."""
+    """The spectra as they were read. Their rows, end to end, are the library's."""
     synthetic: bool = False
-    origins: dict[str, list[Origin]] = field(default_factory=dict)
-    """Where the cells of `columns` came from, if from files."""
     notes: tuple[str, ...] = ()
     """What reading left out or changed."""
     numbered_in: str | None = None
@@ -49,53 +49,71 @@ class Library:
         cls,
         wavelengths: ArrayLike,
         reflectance: ArrayLike,
-        columns: dict[str, ArrayLike] | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
         ids: Sequence[str] | None = None,
         *,
         synthetic: bool = False,
     ) -> "Library":
-        """From reflectance (0-1) as [rows, wavelengths], at ascending nm. NaN is a missing lab value."""
+        """Make a library from arrays.
+
+        Args:
+            wavelengths: [wavelengths], in nm, ascending.
+            reflectance: [rows, wavelengths], from 0 to 1.
+            columns: Lab values and other columns, each [rows]. NaN is a missing value.
+            ids: [rows]. Rows with one id are replicates. By default the rows are numbered from 1.
+            synthetic: Whether the soil is made up. Models of it then say so.
+
+        Example:
+            library = Library.from_arrays([400, 404], [[0.1, 0.2], [0.2, 0.3]], {"clay_pct": [12, 30]})
+        """
         spectra = Spectra("the arrays", np.asarray(wavelengths, float), np.asarray(reflectance, float))
         rows = len(spectra.reflectance)
         names = [str(name) for name in (range(1, rows + 1) if ids is None else ids)]
-        text = {name: [str(cell) for cell in np.ravel(cells)] for name, cells in (columns or {}).items()}
-        lengths = {len(names), *map(len, text.values())}
+        typed = {name: Column.of(np.ravel(cells)) for name, cells in (columns or {}).items()}
+        lengths = {len(names), *map(len, typed.values())}
         if spectra.reflectance.shape[1:] != spectra.wavelengths.shape or lengths != {rows}:
             raise InputError(
                 "give reflectance as [rows, wavelengths], and ids and columns with one value a row"
             )
         remedy = "give reflectance from 0 to 1"
         require_plausible(spectra.reflectance, "reflectance", spectra.source, names, remedy)
-        return cls(names, text, (spectra,), synthetic)
+        return cls(Samples(names, typed).with_roles({}), (spectra,), synthetic)
 
     @classmethod
     def join(cls, libraries: Sequence["Library"]) -> "Library":
-        """One after another. A column that one of them lacks is missing in its rows."""
+        """Put libraries one after another. A column that one of them lacks is empty in its rows."""
         if len(libraries) == 1:
             return libraries[0]
-        columns: dict[str, list[str]] = {}
-        origins: dict[str, list[Origin]] = {}
-        spelling: dict[str, str] = {}
-        ids: list[str] = []
-        rows = sum(map(len, libraries))
+        tables, times = [], Counter[str]()
         for library in libraries:
-            own_rows = slice(len(ids), len(ids) + len(library))
-            for own_name, cells in library.columns.items():
-                if (name := spelling.setdefault(fold(own_name), own_name)) not in columns:
-                    columns[name], origins[name] = [""] * rows, [Origin()] * rows
-                columns[name][own_rows], origins[name][own_rows] = cells, library.origins_of(own_name)
-            # Row 1 of one file is no replicate of row 1 of another.
-            prefix = f"{library.numbered_in}:" if library.numbered_in else ""
-            ids += [prefix + name for name in library.ids]
-        parts = tuple(part for library in libraries for part in library.parts)
-        notes = tuple(note for library in libraries for note in library.notes)
-        return cls(ids, columns, parts, any(library.synthetic for library in libraries), origins, notes)
+            samples = library.samples
+            # Row 1 of one table is no replicate of row 1 of another.
+            if source := library.numbered_in:
+                times[source] += 1
+                prefix = f"{source} ({times[source]})" if times[source] > 1 else source
+                samples = replace(samples, ids=[f"{prefix}:{name}" for name in samples.ids])
+            tables.append(samples)
+        return cls(
+            Samples.join(tables),
+            tuple(part for library in libraries for part in library.parts),
+            any(library.synthetic for library in libraries),
+            tuple(note for library in libraries for note in library.notes),
+        )
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.samples)
 
     def __repr__(self) -> str:
-        return f"<Library of {len(self):,} rows, with the columns {list(self.columns)}>"
+        return f"<Library of {len(self):,} rows, with the columns {self.columns}>"
+
+    @property
+    def ids(self) -> list[str]:
+        return self.samples.ids
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that are not wavelengths."""
+        return list(self.samples.columns)
 
     @property
     def from_probe(self) -> Mask:
@@ -103,22 +121,27 @@ class Library:
         sizes = [len(part.reflectance) for part in self.parts]
         return np.repeat([part.from_probe for part in self.parts], sizes).astype(bool)
 
-    def take(self, rows: Integers) -> "Library":
-        """These rows, in the library's order."""
-        wanted = np.zeros(len(self), bool)
-        wanted[rows] = True
-        if wanted.all():
+    def text(self, column: str) -> list[str]:
+        """A column's cells as text."""
+        return self.samples.column(column).text
+
+    def values(self, column: str) -> Floats:
+        """A column of lab values, NaN where there is none: `NA`, `n.d.`, `<0.05`, -999 and the like."""
+        return self.samples.values(column)
+
+    def take(self, rows: ArrayLike | slice) -> "Library":
+        """These rows in this order, so `take([5, 1, 1])` has three. A mask or a slice will do too."""
+        every: Any = np.arange(len(self))
+        wanted = np.atleast_1d(every[rows])
+        if np.array_equal(wanted, every):
             return self
-        rows = np.flatnonzero(wanted)
-        parts = [
-            replace(part, reflectance=part.reflectance[wanted[own]])
-            for own, part in self.placed_parts()
-            if wanted[own].any()
-        ]
-        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        origins = {name: [cells[row] for row in rows] for name, cells in self.origins.items()}
-        ids = [self.ids[row] for row in rows]
-        return replace(self, ids=ids, columns=columns, parts=tuple(parts), origins=origins)
+        parts = []
+        starts = np.array([placed.start for placed, _ in self.placed_parts()])
+        part_of = np.searchsorted(starts, wanted, side="right") - 1
+        for index, run in groupby(zip(part_of, wanted, strict=True), itemgetter(0)) if self.parts else ():
+            part = self.parts[index]
+            parts.append(replace(part, reflectance=part.reflectance[[row - starts[index] for _, row in run]]))
+        return replace(self, samples=self.samples.take(wanted), parts=tuple(parts))
 
     def placed_parts(self) -> Iterator[tuple[slice, Spectra]]:
         """Each part, with its rows in the library."""
@@ -126,22 +149,6 @@ class Library:
         for part in self.parts:
             yield slice(start, start + len(part.reflectance)), part
             start += len(part.reflectance)
-
-    def text(self, column: str) -> list[str]:
-        return self.columns[find_column(column, self.columns)]
-
-    def origins_of(self, column: str) -> list[Origin]:
-        """`column` need not exist."""
-        found = (origins for name, origins in self.origins.items() if fold(name) == fold(column))
-        return self.origins.get(column) or next(found, [Origin()] * len(self))
-
-    def lab_values(self, column: str) -> list[LabValue]:
-        """A column of lab values, each with the reason if it is not the number that was written."""
-        return read_column(column, self.text(column), self.origins_of(column), self.ids)
-
-    def values(self, column: str) -> Floats:
-        """A column of lab values, NaN where there is none: `NA`, `n.d.`, `<0.05`, -999 and the like."""
-        return np.array([value.number for value in self.lab_values(column)])
 
     def on_grid(self, grid: Grid) -> Floats:
         """Reflectance as [rows, bands]."""

@@ -1,13 +1,34 @@
 """What users declare about their files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from soilprobe_edge.errors import InputError
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 FilePath = str | os.PathLike[str]
+Input: TypeAlias = "FilePath | DataFrame"
+
+ROLES = {
+    "core": ("core", "core_id", "profile"),
+    "field": ("field", "site", "farm"),
+    "top_cm": ("top_cm",),
+    "bottom_cm": ("bottom_cm",),
+    "depth": (),
+    "longitude": ("longitude",),
+    "latitude": ("latitude",),
+    "x": ("x",),
+    "y": ("y",),
+    "survey": ("survey",),
+    "instrument": ("instrument", "probe"),
+    "cautions": ("cautions", "flags"),
+}
+"""What a column may say of its samples, and the names by which it is known to."""
 
 COUNTS = "counts"
 CHOICES = {
@@ -21,28 +42,29 @@ _LISTS = ("dark", "white", "missing", "core_depths", "lab_core_depths", "splices
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The commands' reading options. Each `..._of` names the files that differ from the rest."""
+    """The keywords of `read_library`, which explains them."""
 
     quantity: str | None = None
-    quantity_of: Mapping[Path, str] = field(default_factory=dict)
+    quantity_of: Mapping[Any, str] = field(default_factory=dict)
     sheet: str | None = None
-    sheet_of: Mapping[Path, str] = field(default_factory=dict)
+    sheet_of: Mapping[Any, str] = field(default_factory=dict)
     encoding: str | None = None
-    encoding_of: Mapping[Path, str] = field(default_factory=dict)
+    encoding_of: Mapping[Any, str] = field(default_factory=dict)
     decimal: str | None = None
-    decimal_of: Mapping[Path, str] = field(default_factory=dict)
+    decimal_of: Mapping[Any, str] = field(default_factory=dict)
 
     id_column: str | None = None
     id_pattern: str | None = None
+    roles: Mapping[str, str | None] = field(default_factory=dict)
     spectra_prefix: str | None = None
     splices: Sequence[float] = ()
     replicates: str = "keep"
 
-    dark: Sequence[FilePath] = ()
-    white: Sequence[FilePath] = ()
-    panel: FilePath | None = None
+    dark: Sequence[Input] = ()
+    white: Sequence[Input] = ()
+    panel: "Input | None" = None
 
-    lab: FilePath | None = None
+    lab: "Input | None" = None
     lab_id: str | None = None
     core_depths: Sequence[str] = ()
     """Columns of the spectra: core, top and bottom, or core and depth."""
@@ -52,35 +74,46 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name in _LISTS:
-            if isinstance(lone := getattr(self, name), str | os.PathLike | int | float):
-                object.__setattr__(self, name, [lone])
+            object.__setattr__(self, name, one_or_several(getattr(self, name)))
+        for name in ("quantity_of", "sheet_of", "encoding_of", "decimal_of", "roles"):
+            object.__setattr__(self, name, getattr(self, name) or {})
+        if unknown := self.roles.keys() - ROLES.keys():
+            raise InputError(f"`roles` cannot name {min(unknown)!r}: use {', '.join(ROLES)}")
         for name, choices in CHOICES.items():
             for value in (getattr(self, name), *getattr(self, f"{name}_of", {}).values()):
                 if value is not None and value not in choices:
-                    option = name.replace("_", "-")
-                    raise InputError(f"--{option} cannot be {value!r}: give one of {', '.join(choices)}")
+                    raise InputError(f"`{name}` cannot be {value!r}: give one of {', '.join(choices)}")
         for columns in filter(None, (self.core_depths, self.lab_core_depths)):
             if len(columns) not in (2, 3):
-                raise InputError(f"give --core-depths as CORE,TOP,BOTTOM or CORE,DEPTH, not {list(columns)}")
-        if not self.lab and (self.lab_id or self.core_depths or self.lab_core_depths):
+                raise InputError(
+                    f"give `core_depths` as core, top and bottom, or core and depth, not {list(columns)}"
+                )
+        if self.lab is None and (self.lab_id or self.core_depths or self.lab_core_depths):
             raise InputError(
-                "--lab-id and --core-depths say how to join a lab sheet: give it with --lab FILE"
+                "`lab_id` and `core_depths` say how to join a lab sheet: give it with `lab=FILE`"
             )
-        if not self.white and (self.dark or self.panel):
+        if not self.white and (self.dark or self.panel is not None):
             raise InputError(
-                "--dark and --panel are of no use without a white reference: give --white FILE too"
+                "`dark` and `panel` are of no use without a white reference: give `white=FILE` too"
             )
 
     @property
     def side_files(self) -> list[Path]:
         """Inputs that are not spectra of samples."""
-        return [Path(file) for file in (*self.dark, *self.white, self.panel, self.lab) if file]
+        return [Path(file) for file in (*self.dark, *self.white, self.panel, self.lab) if is_path(file)]
+
+    @property
+    def declared_roles(self) -> dict[str, str | None]:
+        """The columns that a lab sheet is joined by are a core and its depths too."""
+        joined_by = ("core", "depth") if len(self.core_depths) == 2 else ("core", "top_cm", "bottom_cm")
+        return {**dict(zip(joined_by, self.core_depths, strict=False)), **self.roles}
 
 
-def declared_for(path: Path, declarations: Mapping[Path, str]) -> str | None:
-    """What is declared for this file, or else for the nearest folder that holds it."""
-    if not declarations:
-        return None
-    resolved = {Path(named).resolve(): value for named, value in declarations.items()}
-    places = (place.resolve() for place in (path, *path.absolute().parents))
-    return next((resolved[place] for place in places if place in resolved), None)
+def is_path(given: object) -> TypeGuard[FilePath]:
+    return isinstance(given, str | os.PathLike)
+
+
+def one_or_several(given: Any) -> list[Any]:
+    """Text and DataFrames can be iterated over, but are one thing each."""
+    is_one = is_path(given) or hasattr(given, "columns") or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)

@@ -8,8 +8,8 @@ from itertools import groupby
 import numpy as np
 
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells.lab_values import Origin
 from soilprobe_export.library.library import Library
+from soilprobe_export.library.samples import Column, Samples
 from soilprobe_export.library.wording import count, count_spectra, some
 
 
@@ -19,14 +19,14 @@ def shorten_ids(library: Library, pattern: str) -> Library:
         sample = re.compile(pattern)
     except re.error as error:
         raise InputError(
-            f"--id-pattern {pattern!r} is not a regular expression ({error}): correct it"
+            f"`id_pattern` {pattern!r} is not a regular expression ({error}): correct it"
         ) from None
     ids = [found[min(sample.groups, 1)] if (found := sample.search(name)) else "" for name in library.ids]
     if misfits := [name for name, short in zip(library.ids, ids, strict=True) if not short]:
         raise InputError(
-            f"--id-pattern {pattern!r} finds no sample in {some(misfits)}: widen it, or rename them"
+            f"`id_pattern` {pattern!r} finds no sample in {some(misfits)}: widen it, or rename them"
         )
-    return replace(library, ids=ids)
+    return replace(library, samples=replace(library.samples, ids=ids))
 
 
 def average_replicates(library: Library) -> Library:
@@ -44,29 +44,22 @@ def average_replicates(library: Library) -> Library:
         ]:
             raise InputError(
                 f"the scans of {name} in {first.source} and {others[0].source} have different wavelengths, "
-                "so they cannot be averaged: use --replicates keep"
+                "so they cannot be averaged: use `replicates='keep'`"
             )
     parts = []
     for _, group in groupby(rows_of.values(), key=lambda rows: id(scans[rows[0]][0])):
-        samples = list(group)
-        means = np.array([np.mean([scans[row][1] for row in rows], axis=0) for rows in samples])
-        parts.append(replace(scans[samples[0][0]][0], reflectance=means))
+        alike = list(group)
+        means = np.array([np.mean([scans[row][1] for row in rows], axis=0) for rows in alike])
+        parts.append(replace(scans[alike[0][0]][0], reflectance=means))
 
-    columns: dict[str, list[str]] = {}
-    origins: dict[str, list[Origin]] = {}
+    columns = {}
     notes = [f"{count_spectra(len(library))} averaged into {count(len(rows_of), 'sample')}"]
-    for column, cells in library.columns.items():
-        filled = [{cells[row]: row for row in rows if cells[row]} for rows in rows_of.values()]
-        columns[column] = [next(iter(texts)) if len(texts) == 1 else "" for texts in filled]
-        sources = library.origins_of(column)
-        origins[column] = [sources[min(texts.values(), default=0)] for texts in filled]
-        if differing := [name for name, texts in zip(rows_of, filled, strict=True) if len(texts) > 1]:
-            notes.append(f"{column} left empty where a sample's scans differ in it: {some(differing)}")
-    return replace(
-        library,
-        ids=list(rows_of),
-        columns=columns,
-        parts=tuple(parts),
-        origins=origins,
-        notes=(*library.notes, *notes),
-    )
+    for name, column in library.samples.columns.items():
+        cells, empty = column.text, len(column)
+        filled = [list({cells[row]: row for row in rows if cells[row]}.values()) for rows in rows_of.values()]
+        chosen = np.array([rows[0] if len(rows) == 1 else empty for rows in filled])
+        columns[name] = Column.join([column, Column.blank(1)]).take(chosen)
+        if differing := [sample for sample, rows in zip(rows_of, filled, strict=True) if len(rows) > 1]:
+            notes.append(f"{name} left empty where a sample's scans differ in it: {some(differing)}")
+    samples = Samples(list(rows_of), columns)
+    return replace(library, samples=samples, parts=tuple(parts), notes=(*library.notes, *notes))

@@ -6,14 +6,14 @@ from soilprobe_edge.arrays import Floats
 from soilprobe_edge.synthetic.soil import WAVELENGTHS, synthetic_cores
 from soilprobe_export.library.library import Library
 
-DEPTHS_A_CORE = 10
+DEPTHS_PER_CORE = 10
 
 
 def synthetic_library(rows: int, seed: int = 0, wavelengths: Floats = WAVELENGTHS) -> Library:
     """Cores of ten 10 cm layers, with the column `core_id` and a column for each soil property."""
-    tops = 10 * np.arange(DEPTHS_A_CORE)
-    soils = synthetic_cores(seed, -(-rows // DEPTHS_A_CORE), tops + 5, wavelengths)
-    cores = [f"synthetic-{row // DEPTHS_A_CORE + 1}" for row in range(rows)]
+    tops = 10 * np.arange(DEPTHS_PER_CORE)
+    soils = synthetic_cores(seed, -(-rows // DEPTHS_PER_CORE), tops + 5, wavelengths)
+    cores = [f"synthetic-{row // DEPTHS_PER_CORE + 1}" for row in range(rows)]
     ids = [f"{core}-{top}cm" for core, top in zip(cores, np.resize(tops, rows), strict=True)]
     columns = {name: values[:rows].round(3) for name, values in soils.properties.items()}
     return Library.from_arrays(

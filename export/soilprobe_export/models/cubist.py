@@ -12,7 +12,7 @@ from soilprobe_export.models.base import Regressor, Scaling, as_measured
 from soilprobe_export.models.cubist_rules import Rules
 from soilprobe_export.models.folds import tuning_folds
 
-_WORKING_NUMBERS = 2**21
+_BATCH_VALUES = 2**21
 _TUNING_ROWS = 1000
 _RANDOM_PAIRS = 2000
 _DISTANCE_STEPS = 16
@@ -49,7 +49,7 @@ class Cubist(Regressor):
 
     def write_onnx(self, features: Tensor) -> Tensor:
         if self.neighbours_:
-            features.graph.limit_rows_a_run(self.grown_.rows_at_once)
+            features.graph.limit_batch_size(self.grown_.batch_size)
         return self._predict_some(features)
 
     def _fit(self, X: Floats, y: Floats, groups: Integers | None, noise: Floats | None) -> None:
@@ -105,10 +105,10 @@ class _Grown:
         self._per_unit = 1 / (5 * np.where(self.rules.feature_sd > 0, self.rules.feature_sd, np.inf))
         first, second = np.random.default_rng(seed).integers(len(x), size=(2, _RANDOM_PAIRS))
         self._max_distance = max_distance or float(self._distance(x[first] - x[second]).mean())
-        self.rows_at_once = max(_WORKING_NUMBERS // x.size, 1)
+        self.batch_size = max(_BATCH_VALUES // x.size, 1)
 
     def batches(self, x: Floats) -> list[Floats]:
-        return [x[start : start + self.rows_at_once] for start in range(0, len(x), self.rows_at_once)]
+        return [x[start : start + self.batch_size] for start in range(0, len(x), self.batch_size)]
 
     def distances(self, x: Tensor) -> Tensor:
         """[rows, training rows]."""

@@ -14,7 +14,7 @@ from soilprobe_export.models.base import Regressor, Scaling, as_measured
 
 # The share of distinct rows in a bootstrap sample; xgboost draws without replacement.
 _BOOTSTRAP_SHARE = 0.632
-_ROWS_FOR_EACH_LEAF_ROW = 2400
+_LIBRARY_ROWS_PER_LEAF_ROW = 2400
 """Leaves grow with a large library. That holds 500 trees to about 16 MB, so that ten forests fit one bundle."""
 
 
@@ -49,7 +49,7 @@ class Forest(Regressor):
         rows = xgboost.QuantileDMatrix(
             self._inputs(as_measured(X, noise)), self.target_scaling_(y), max_bin=self.bins, nthread=1
         )
-        self.leaf_rows_ = max(self.leaf_rows, -(-len(y) // _ROWS_FOR_EACH_LEAF_ROW))
+        self.leaf_rows_ = max(self.leaf_rows, -(-len(y) // _LIBRARY_ROWS_PER_LEAF_ROW))
         options = {
             "num_parallel_tree": self.trees,
             "subsample": _BOOTSTRAP_SHARE,

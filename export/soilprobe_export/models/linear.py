@@ -10,7 +10,7 @@ from soilprobe_export.models import solvers
 from soilprobe_export.models.base import Regressor, noise_covariance
 from soilprobe_export.models.cross_products import CrossProducts, FoldProducts
 from soilprobe_export.models.folds import tuning_folds
-from soilprobe_export.models.stepwise import P_ENTER, P_EXIT, stepwise
+from soilprobe_export.models.solvers import P_ENTER, P_EXIT, stepwise
 
 
 class _Linear(Regressor):

@@ -1,53 +1,47 @@
-"""Several targets, each with a model of its own."""
+"""Several targets, each with a scikit-learn regressor of its own."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_export.graphs import convert
-from soilprobe_export.graphs.builder import Tensor
+from soilprobe_export.graphs.builder import Tensor, Value
 from soilprobe_export.models.base import as_measured
+from soilprobe_export.models.rows import Rows
 
 
-class PerTarget(BaseEstimator):
-    """Fits a copy of any scikit-learn regressor to each column of Y, on the rows where that is not NaN."""
+@dataclass(frozen=True)
+class PerTarget:
+    estimators: list[Any]
+    recipe: str
+    columns: slice
+    """Where the recipe's features are."""
 
-    def __init__(self, estimator: Any, recipe: str, columns: slice) -> None:
-        self.estimator = estimator
-        self.recipe = recipe
-        self.columns = columns
-
-    def fit(
-        self,
-        X: Floats,
-        Y: Floats,
-        groups: Integers,
-        noise: Floats | None = None,
-        weights: Integers | None = None,
-    ) -> Self:
+    @classmethod
+    def fit(cls, rows: Rows, *, estimator: Any, recipe: str, columns: slice) -> "PerTarget":
         """A row of weight w is there w times. An estimator that does not take `noise` gets rows with it in them."""
-        self.estimators_ = []
-        for y in Y.T:
-            rows = np.arange(len(y)).repeat(~np.isnan(y) * (1 if weights is None else weights))
-            x, added = X[rows, self.columns], None if noise is None else noise[rows, :, self.columns]
-            if has_fit_parameter(self.estimator, "noise"):
-                self.estimators_.append(
-                    clone(self.estimator).fit(x, y[rows], groups=groups[rows], noise=added)
-                )
+        estimators = []
+        for y in rows.values.T:
+            used = np.arange(len(y)).repeat(~np.isnan(y) * rows.weights)
+            x, noise = (
+                rows.features[used, columns],
+                None if rows.noise is None else rows.noise[used, :, columns],
+            )
+            if has_fit_parameter(estimator, "noise"):
+                estimators.append(clone(estimator).fit(x, y[used], groups=rows.groups[used], noise=noise))
             else:
-                self.estimators_.append(clone(self.estimator).fit(as_measured(x, added), y[rows]))
-        return self
+                estimators.append(clone(estimator).fit(as_measured(x, noise), y[used]))
+        return cls(estimators, recipe, columns)
 
-    def predict(self, X: Floats) -> Floats:
-        return np.column_stack([estimator.predict(X[:, self.columns]) for estimator in self.estimators_])
-
-    def write_onnx(self, features: Tensor) -> Tensor:
+    def predict(self, features: Tensor) -> Tensor:
         own = features[:, self.columns]
-        return np.hstack([convert.write(estimator, own) for estimator in self.estimators_])
+        if isinstance(own, Value):
+            return np.hstack([convert.write(estimator, own) for estimator in self.estimators])
+        return np.column_stack([estimator.predict(own) for estimator in self.estimators])
 
     @property
     def settings(self) -> list[dict[str, Any]]:
-        return [{"preprocess": self.recipe, **getattr(one, "settings", {})} for one in self.estimators_]
+        return [{"preprocess": self.recipe, **getattr(one, "settings", {})} for one in self.estimators]

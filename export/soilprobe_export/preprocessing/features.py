@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.grid import Grid
-from soilprobe_export.preprocessing.extraction import Features
+from soilprobe_export.preprocessing.integer_graph import Features
 from soilprobe_export.preprocessing.spec import Spec
 
 

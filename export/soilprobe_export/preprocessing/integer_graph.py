@@ -1,8 +1,11 @@
-"""The spec as ONNX integer operators."""
+"""The spec as ONNX integer operators, and the features that this very graph gives."""
 
 import numpy as np
 
-from soilprobe_edge.arrays import Integers
+from soilprobe_edge.arrays import Floats, Integers
+from soilprobe_edge.errors import InputError
+from soilprobe_edge.model.runtime import Session
+from soilprobe_edge.spectra.absorbance import to_fixed_point
 from soilprobe_export.graphs.builder import Graph, Tensor, Value
 from soilprobe_export.preprocessing import stages
 from soilprobe_export.preprocessing.spec import Chain, Spec
@@ -104,3 +107,20 @@ def _ranges(starts: list[int], lengths: tuple[int, ...], stride: int = 1) -> Int
     return np.concatenate(
         [start + stride * np.arange(length) for start, length in zip(starts, lengths, strict=True)]
     )
+
+
+class Features:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        integers = write_features(spec)
+        self._session = Session(integers.graph.serialise({"features": integers}))
+
+    def integers(self, fixed_absorbance: Integers) -> Integers:
+        return self._session.run(fixed_absorbance, ["features"])[0]
+
+    def __call__(self, absorbance: Floats) -> Floats:
+        """Features in their natural units. Every one is an integer times a power of two, so exact."""
+        fixed, beyond = to_fixed_point(absorbance)
+        if beyond.any():
+            raise InputError(f"row {beyond.argmax() + 1} has absorbance beyond ±8: check its quantity")
+        return self.integers(fixed) * self.spec.units

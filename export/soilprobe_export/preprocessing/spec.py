@@ -73,7 +73,7 @@ def _design_chain(grid: Grid, recipe: str) -> Chain:
     for centres in grid.segment_centres:
         if len(centres) > MAX_SEGMENT_BANDS:
             raise InputError(
-                f"a segment may have {MAX_SEGMENT_BANDS} bands at most: use a coarser --interval"
+                f"a segment may have {MAX_SEGMENT_BANDS} bands at most: use a coarser `interval_nm`"
             )
         left: Sequence[float] = centres.tolist()
         for step in steps:
@@ -87,7 +87,7 @@ def _design_chain(grid: Grid, recipe: str) -> Chain:
     if not sizes:
         raise InputError(
             f"recipe {recipe!r} needs more bands than {grid} has at {grid.interval_nm:g} nm: "
-            "use smaller windows or a finer --interval"
+            "use smaller windows or a finer `interval_nm`"
         )
     start = Signal(tuple(sizes), FRACTION_BITS, LARGEST_INPUT)
     stages: list[Stage] = []

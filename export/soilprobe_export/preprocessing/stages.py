@@ -77,7 +77,7 @@ def design_stage(step: steps.Step, signal: Signal) -> Stage:
         case steps.Detrend():
             stage = _detrend(signal)
     if stage.accumulator_bound >= 2**63:
-        raise InputError("this recipe could overflow 64 bits: use fewer steps or a coarser --interval")
+        raise InputError("this recipe could overflow 64 bits: use fewer steps or a coarser `interval_nm`")
     return stage
 
 

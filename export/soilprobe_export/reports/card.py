@@ -1,18 +1,28 @@
 """The model card: what a model is for, and how far to trust it."""
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from soilprobe_edge.arrays import Floats
-from soilprobe_export.reports.common import describe_library, draw_agreement, show_spectra
-from soilprobe_export.reports.page import Page
-from soilprobe_export.training import summary
-from soilprobe_export.training.intervals import Widths
+from soilprobe_edge.errors import InputError
+from soilprobe_export.reports import summary
+from soilprobe_export.reports.page import Page, new_figure
+from soilprobe_export.reports.plots import describe_library, draw_agreement, show_spectra
+from soilprobe_export.training.options import find_target
 from soilprobe_export.training.trainer import TrainedModel
-from soilprobe_export.training.validation import MOIST
+from soilprobe_export.training.validation import MOIST, HeldOut
 
 
 def model_card(model: TrainedModel, title: str) -> str:
-    manifest, held_out, page = model.manifest, model.held_out, Page(f"Model card: {title}")
+    """Write a model's card, a page of HTML that needs no other file.
+
+    Args:
+        model: As `train` gave it. A bundle does not keep the held-out predictions that the card shows.
+        title: The model's name.
+
+    Example:
+        Path("farm.card.html").write_text(soilprobe.model_card(model, "farm"), "utf-8")
+    """
+    manifest, held_out, page = model.manifest, _held_out(model), Page(f"Model card: {title}")
     page.paragraph(
         f"For {manifest.soil_state} soil like that of its library, over {manifest.grid}. A prediction flagged "
         "out_of_domain or moist is outside what these figures cover: send that soil to the lab."
@@ -22,13 +32,12 @@ def model_card(model: TrainedModel, title: str) -> str:
     page.table(*summary.figures(manifest))
     page.paragraph(summary.method_note(manifest))
 
-    half_widths = Widths(held_out).half_widths(held_out.predicted, held_out.distances, held_out.wetness)
     for column, target in enumerate(manifest.targets):
         page.section(target.name + f" ({target.unit})" * bool(target.unit))
-        for kind in (held_out.headline_kind(column), MOIST):
-            if (rows := held_out.rows_of(column, kind)).any():
-                arrays = (one[rows, column] for one in (held_out.measured, held_out.predicted, half_widths))
-                _show_errors(page, target.name, kind, *arrays)
+        for kind in (target.validated_on, MOIST):
+            if held_out.rows_of(column, kind).any():
+                figure = plot_validation(model, target.name, rows=kind)
+                page.figure(f"Held-out predictions of {target.name}, and their errors", figure)
 
     describe_library(page, model.data)
     show_spectra(page, model.data, [])
@@ -37,20 +46,46 @@ def model_card(model: TrainedModel, title: str) -> str:
     return page.html()
 
 
-def _show_errors(
-    page: Page, target: str, kind: str, measured: Floats, predicted: Floats, reach: Floats
-) -> None:
+def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str | None = None) -> Figure:
+    """Plot held-out predictions against the lab's values, and their errors within the 90 % limits.
+
+    Args:
+        model: As `train` gave it. A bundle does not keep its held-out predictions.
+        target: By default the first. Both panels are in its unit.
+        rows: `library`, `local` or `moist`. By default, those that the model's figures are from.
+
+    Example:
+        soilprobe.plot_validation(model, "carbon_pct").savefig("carbon.png")
+    """
+    held_out, names = _held_out(model), model.data.targets
+    column = names.index(find_target(target, names, "target")) if target else 0
+    kind = rows or model.manifest.targets[column].validated_on
+    if not (chosen := held_out.rows_of(column, kind)).any():
+        raise InputError(
+            f"no {kind} rows were held out: give `rows` as {' or '.join(np.unique(held_out.kinds))}"
+        )
+    measured, predicted, half_width = (
+        one[chosen, column] for one in (held_out.measured, held_out.predicted, model.half_widths)
+    )
     errors = measured - predicted
-    inside = abs(errors) <= reach
-    with page.figure(f"Held-out predictions of {target}, and their errors", 2, height=3.2) as (left, right):
-        draw_agreement(
-            left, f"held-out {kind} rows" + ", estimated, each twice" * (kind == MOIST), measured, predicted
-        )
-        right.scatter(
-            np.tile(predicted, 2), np.r_[reach, -reach], s=3, color="0.7", lw=0, label="90 % limits"
-        )
-        for rows, marker, side in ((inside, "o", "inside"), (~inside, "^", "outside")):
-            label = f"{side}, {100 * rows.mean():.0f} %"
-            right.scatter(predicted[rows], errors[rows], s=9, alpha=0.6, lw=0, marker=marker, label=label)
+    inside = abs(errors) <= half_width
+    with new_figure(2, height=3.2) as figure:
+        left, right = figure.axes
+        title = f"held-out {kind} rows" + ", estimated, each twice" * (kind == MOIST)
+        draw_agreement(left, title, measured, predicted)
+        limits = np.r_[half_width, -half_width]
+        right.scatter(np.tile(predicted, 2), limits, s=3, color="0.7", lw=0, label="90 % limits")
+        for these, marker, side in ((inside, "o", "inside"), (~inside, "^", "outside")):
+            label = f"{side}, {100 * these.mean():.0f} %"
+            right.scatter(predicted[these], errors[these], s=9, alpha=0.6, lw=0, marker=marker, label=label)
         right.set(title="errors and intervals", xlabel="predicted", ylabel="measured - predicted")
         right.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
+    return figure
+
+
+def _held_out(model: TrainedModel) -> HeldOut:
+    if not isinstance(model, TrainedModel):
+        raise InputError(
+            "a saved model does not keep its held-out predictions: use the one that `train` gives"
+        )
+    return model.held_out

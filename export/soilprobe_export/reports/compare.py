@@ -6,9 +6,9 @@ from dataclasses import astuple, fields
 import numpy as np
 
 from soilprobe_edge.tables import Cell
-from soilprobe_export.reports.common import describe_library, draw_agreement, show_spectra
 from soilprobe_export.reports.page import Page
-from soilprobe_export.studies.compare import CARRIED_RECIPES, Comparison, Outcome
+from soilprobe_export.reports.plots import describe_library, draw_agreement, show_spectra
+from soilprobe_export.studies.compare import CARRIED_RECIPES, Comparison, PipelineScore
 from soilprobe_export.training.indicators import Indicators
 
 TrainCommand = Callable[[str, Sequence[str]], str]
@@ -39,7 +39,7 @@ def results_table(comparison: Comparison) -> tuple[list[str], list[list[Cell]]]:
     return ["target", "preprocess", "method", "rank", *scores, "note"], rows
 
 
-def winner_options(outcome: Outcome) -> list[str]:
+def winner_options(outcome: PipelineScore) -> list[str]:
     return ["--method", outcome.pipeline.method, "--preprocess", outcome.pipeline.recipe]
 
 
@@ -89,7 +89,7 @@ def _target_section(page: Page, comparison: Comparison, column: int, train_comma
 
     page.subsection("The best pipeline, against the lab")
     measured = data.values[data.known[:, column], column]
-    with page.figure("Predicted against measured", len(sets), height=3.3) as panels:
+    with page.panels("Predicted against measured", len(sets), height=3.3) as panels:
         for axes, (name, rows) in zip(panels, sets.items(), strict=True):
             draw_agreement(axes, name, measured[rows], best.predicted[rows])
 
@@ -98,7 +98,7 @@ def _target_section(page: Page, comparison: Comparison, column: int, train_comma
 
     if tuned := [outcome for outcome in ranked if len(outcome.curve)][:_CURVES_DRAWN]:
         page.subsection("Components, in the leading linear pipelines")
-        with page.figure("Tuning RMSE by number of components", 1) as (axes,):
+        with page.panels("Tuning RMSE by number of components", 1) as (axes,):
             for o in tuned:
                 axes.plot(
                     np.arange(len(o.curve)) + 1, o.curve, label=f"{o.pipeline.recipe}, {o.pipeline.method}"
@@ -117,7 +117,7 @@ def _target_section(page: Page, comparison: Comparison, column: int, train_comma
         )
 
 
-def _figures(outcome: Outcome, sets: Sequence[str]) -> list[Cell]:
+def _figures(outcome: PipelineScore, sets: Sequence[str]) -> list[Cell]:
     blank = [None] * len(_INDICATORS)
     return [
         figure for name in sets for figure in (astuple(outcome.scores[name]) if outcome.scores else blank)

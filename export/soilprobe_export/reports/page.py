@@ -17,7 +17,7 @@ from matplotlib.rcsetup import cycler
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.tables import Cell, format_cell
 
-_PIXELS_AN_INCH = 96
+_PIXELS_PER_INCH = 96
 _SHARPNESS = 1.5
 _DARKEST_SHADE = 70
 _STYLE: Any = {
@@ -36,6 +36,15 @@ class _TableCell:
     text: str
     shade: int | None = None
     best: bool = False
+
+
+@contextmanager
+def new_figure(panels: int, height: float) -> Iterator[Figure]:
+    """A row of panels, `height` inches high. What is drawn within the block has the pages' style."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((min(4.4 * panels, 10), height), layout="constrained")
+        figure.subplots(1, panels)
+        yield figure
 
 
 class Page:
@@ -78,14 +87,17 @@ class Page:
         self._add("table", header=header, numeric=[False] + [True] * scores.shape[1], rows=rows)
 
     @contextmanager
-    def figure(self, description: str, panels: int, *, height: float = 2.9) -> Iterator[list[Axes]]:
-        """Yields a row of panels to draw on."""
+    def panels(self, description: str, count: int, *, height: float = 2.9) -> Iterator[list[Axes]]:
+        """Yields a row of panels to draw on, and then adds their figure."""
+        with new_figure(count, height) as figure:
+            yield figure.axes
+        self.figure(description, figure)
+
+    def figure(self, description: str, figure: Figure) -> None:
+        png = io.BytesIO()
         with matplotlib.rc_context(_STYLE):
-            figure = Figure((min(4.4 * panels, 10), height), layout="constrained")
-            yield list(figure.subplots(1, panels, squeeze=False)[0])
-            png = io.BytesIO()
-            figure.savefig(png, format="png", dpi=_PIXELS_AN_INCH * _SHARPNESS, metadata={"Software": None})
-        width = round(figure.get_figwidth() * _PIXELS_AN_INCH)
+            figure.savefig(png, format="png", dpi=_PIXELS_PER_INCH * _SHARPNESS, metadata={"Software": None})
+        width = round(figure.get_figwidth() * _PIXELS_PER_INCH)
         self._add("figure", description, png=base64.b64encode(png.getvalue()).decode(), width=width)
 
     def html(self) -> str:

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from soilprobe_edge.tables import Cell, format_cell
-from soilprobe_export.reports.common import describe_library, draw_agreement, show_spectra
 from soilprobe_export.reports.compare import TrainCommand
 from soilprobe_export.reports.page import Page
-from soilprobe_export.studies.sweep import FOLDS, Outcome, Sweep
+from soilprobe_export.reports.plots import describe_library, draw_agreement, show_spectra
+from soilprobe_export.studies.sweep import FOLDS, SettingScore, Sweep
 from soilprobe_export.training.methods import WITH_COMPONENTS
 
 _INPUT_NAMES = {"raw": "raw", "d1": "first derivative", "d2": "second derivative"}
@@ -32,7 +32,7 @@ def results_table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
     return header, rows
 
 
-def winner_options(sweep: Sweep, best: Outcome) -> list[str]:
+def winner_options(sweep: Sweep, best: SettingScore) -> list[str]:
     options = ["--method", best.method, "--preprocess", best.setting.recipe]
     return options + ["--components", str(sweep.components), "--scale"] * _has_curve(best)
 
@@ -50,7 +50,7 @@ def report(sweep: Sweep, train_command: TrainCommand) -> str:
         f"RMSECV {format_cell(best.rmsecv[0])}, R² {best.r2[0]:.2f}, graded {best.grade}. To train it:"
     )
     page.command(train_command(target, winner_options(sweep, best)))
-    with page.figure("Predicted against measured", 1, height=3.3) as (axes,):
+    with page.panels("Predicted against measured", 1, height=3.3) as (axes,):
         draw_agreement(axes, "The best, on the first repeat, without noise", *sweep.predict_once(best))
 
     describe_library(page, sweep.data)
@@ -80,7 +80,7 @@ def _by_interval(page: Page, sweep: Sweep) -> None:
     for name in _values(sweep.outcomes, "input"):
         page.subsection(_INPUT_NAMES[str(name)].capitalize())
         outcomes = _where(sweep.outcomes, input=name)
-        with page.figure("RMSECV by interval", len(sizes)) as panels:
+        with page.panels("RMSECV by interval", len(sizes)) as panels:
             for axes, size in zip(panels, sizes, strict=True):
                 _draw_intervals(axes, _where(outcomes, size=size), methods)
             panels[0].set_ylabel("RMSECV")
@@ -96,7 +96,7 @@ def _by_interval(page: Page, sweep: Sweep) -> None:
         )
 
 
-def _draw_intervals(axes: Axes, outcomes: list[Outcome], methods: list[str]) -> None:
+def _draw_intervals(axes: Axes, outcomes: list[SettingScore], methods: list[str]) -> None:
     for method, marker in zip(methods, _MARKERS, strict=False):
         line = [outcome for outcome in outcomes if outcome.method == method]
         mean, sd = np.array([outcome.rmsecv for outcome in line]).T
@@ -110,12 +110,12 @@ def _draw_intervals(axes: Axes, outcomes: list[Outcome], methods: list[str]) -> 
     axes.set(title=f"{outcomes[0].rows} rows", xlabel="interval, nm", ylim=(0.9 * min(means), top))
 
 
-def _by_components(page: Page, outcomes: list[Outcome]) -> None:
+def _by_components(page: Page, outcomes: list[SettingScore]) -> None:
     if not outcomes:
         return
     page.section(f"Components, at {outcomes[0].setting.interval_nm} nm on {outcomes[0].rows} rows")
     methods = list(dict.fromkeys(outcome.method for outcome in outcomes))
-    with page.figure("RMSECV by number of components", len(methods)) as panels:
+    with page.panels("RMSECV by number of components", len(methods)) as panels:
         for axes, method in zip(panels, methods, strict=True):
             for o in (outcome for outcome in outcomes if outcome.method == method):
                 axes.plot(np.arange(len(o.curve)) + 1, o.curve, label=_INPUT_NAMES[o.setting.input])
@@ -125,7 +125,7 @@ def _by_components(page: Page, outcomes: list[Outcome]) -> None:
 
 def leaders_table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
     """Each method at its best, for each size."""
-    leaders: dict[tuple[int, str], Outcome] = {}
+    leaders: dict[tuple[int, str], SettingScore] = {}
     for outcome in sorted((o for o in sweep.outcomes if o.feasible), key=lambda o: (-o.rows, o.rmsecv[0])):
         leaders.setdefault((outcome.rows, outcome.method), outcome)
     return ["rows", "method", "input", "nm", "bands", "RMSECV", "SD", "R2", "SD", "grade"], [
@@ -134,13 +134,13 @@ def leaders_table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
     ]
 
 
-def _has_curve(outcome: Outcome) -> bool:
+def _has_curve(outcome: SettingScore) -> bool:
     return outcome.method in WITH_COMPONENTS
 
 
-def _where(outcomes: list[Outcome], **wanted: object) -> list[Outcome]:
+def _where(outcomes: list[SettingScore], **wanted: object) -> list[SettingScore]:
     return [o for o in outcomes if all(getattr(o.setting, name) == value for name, value in wanted.items())]
 
 
-def _values(outcomes: list[Outcome], name: str) -> list[object]:
+def _values(outcomes: list[SettingScore], name: str) -> list[object]:
     return list(dict.fromkeys(getattr(outcome.setting, name) for outcome in outcomes))

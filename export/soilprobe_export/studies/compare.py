@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -10,19 +10,16 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.spectra.grid import Grid
+from soilprobe_export.adaptation.kennard_stone import kennard_stone
 from soilprobe_export.models.folds import assign_folds
 from soilprobe_export.models.solvers import InfeasibleError
 from soilprobe_export.preprocessing.recipes import PAPER_RECIPES
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.studies.jobs import Result, Runner
-from soilprobe_export.studies.kennard_stone import kennard_stone
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.indicators import Indicators
-from soilprobe_export.training.measurements import Measurements
 from soilprobe_export.training.methods import ONTARIO_METHODS, WITH_COMPONENTS, find_method
 from soilprobe_export.training.options import find_target
-from soilprobe_export.training.rows import Rows
 
 FOLDS = 5
 KEPT_SHARE = 0.7
@@ -49,7 +46,7 @@ class Pipeline:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PipelineScore:
     pipeline: Pipeline
     predicted: Floats
     scores: dict[str, Indicators]
@@ -69,22 +66,23 @@ class Comparison:
     data: CalibrationSet
     split: str
     splits: dict[str, Split]
-    outcomes: list[Outcome]
+    outcomes: list[PipelineScore]
     screen: str | None
 
-    def ranked(self, target: str) -> list[Outcome]:
+    def ranked(self, target: str) -> list[PipelineScore]:
         return _ranked([outcome for outcome in self.outcomes if outcome.pipeline.target == target])
 
 
 @dataclass(frozen=True)
-class _Study:
-    grid: Grid
-    measurements: Measurements
-    values: dict[str, Floats]
-    groups: Integers
+class _ComparisonJobs:
+    data: CalibrationSet
+    """With its noise drawn."""
     splits: dict[str, Split]
     quick: bool
     seed: int
+
+    def values(self, target: str) -> Floats:
+        return self.data.values[:, self.data.targets.index(target)]
 
 
 def compare(
@@ -102,7 +100,7 @@ def compare(
     recipes = list(dict.fromkeys(recipes))
     methods = [find_method(name).name for name in dict.fromkeys(methods)]
     Spec.design(data.grid, recipes)  # Refuses a bad recipe now, and not in some late job.
-    screen = screen and find_target(screen, data.targets, "--screen")
+    screen = screen and find_target(screen, data.targets, "screen")
     if split not in ("cv", "kennard-stone"):
         raise InputError(f"there is no split {split!r}: use cv or kennard-stone")
     splits = {
@@ -111,10 +109,9 @@ def compare(
         else kennard_stone_split(data.absorbance[known], data.groups[known])
         for name, known in zip(data.targets, data.known.T, strict=True)
     }
-    values = dict(zip(data.targets, data.values.T.copy(), strict=True))
-    study = _Study(data.grid, data.measurements(seed), values, data.groups, splits, quick, seed)
+    study = _ComparisonJobs(data.with_noise(seed), splits, quick, seed)
 
-    def stage(targets: Sequence[str], tried: Sequence[str]) -> list[Outcome]:
+    def stage(targets: Sequence[str], tried: Sequence[str]) -> list[PipelineScore]:
         pipelines = [Pipeline(*parts) for parts in product(targets, tried, methods)]
         order = sorted(pipelines, key=lambda pipeline: pipeline.method not in _SLOWEST_FIRST)
         results = dict(zip(order, (runner or Runner()).run(_fit, study, order), strict=True))
@@ -127,7 +124,7 @@ def compare(
     return Comparison(data, split, splits, outcomes, screen)
 
 
-def _ranked(outcomes: list[Outcome]) -> list[Outcome]:
+def _ranked(outcomes: list[PipelineScore]) -> list[PipelineScore]:
     return sorted(outcomes, key=lambda outcome: -outcome.merit)
 
 
@@ -152,23 +149,19 @@ def kennard_stone_split(absorbance: Floats, groups: Integers) -> Split:
     return Split([(calibration, everything)], sets)
 
 
-def _fit(study: _Study, pipeline: Pipeline) -> Result:
-    known = ~np.isnan(study.values[pipeline.target])
-    method = find_method(pipeline.method)
-    spec, estimator = method.design(study.grid, pipeline.recipe, [], study.seed, {})
-    if study.quick:
-        estimator.set_params(**{f"estimator__{name}": value for name, value in method.quick.items()})
-    y, groups = study.values[pipeline.target][known, None], study.groups[known]
-    rows = Rows.of(study.measurements.features(spec, known), y, groups)
-
-    predicted, models = np.empty(len(y)), []
+def _fit(study: _ComparisonJobs, pipeline: Pipeline) -> Result:
+    y, method = study.values(pipeline.target), find_method(pipeline.method)
+    settings = method.quick if study.quick else {}
+    spec, learn = method.design(study.data.grid, pipeline.recipe, [], study.seed, settings)
+    rows = replace(study.data, values=y[:, None]).rows(spec, ~np.isnan(y))
+    predicted, models = np.empty(len(rows)), list[Any]()
     for fitted, held_out in study.splits[pipeline.target].rounds:
         try:
-            models.append(rows.take(fitted).fit(estimator))
+            models.append(learn(rows.take(fitted)))
         except InfeasibleError as error:
             return {"predicted": [], "curve": [], "note": str(error)}
         predicted[held_out] = models[-1].predict(rows.measured[held_out])[:, 0]
-    curves = [model.estimators_[0].rmse_curve_ for model in models if method.name in WITH_COMPONENTS]
+    curves = [model.estimators[0].rmse_curve_ for model in models if method.name in WITH_COMPONENTS]
     curve = np.mean(curves, axis=0).tolist() if curves else []
     return {
         "predicted": predicted.tolist(),
@@ -189,8 +182,8 @@ def _describe(settings: list[dict[str, Any]]) -> str:
     )
 
 
-def _score(study: _Study, pipeline: Pipeline, result: Result) -> Outcome:
-    y, predicted = study.values[pipeline.target], np.array(result["predicted"])
+def _score(study: _ComparisonJobs, pipeline: Pipeline, result: Result) -> PipelineScore:
+    y, predicted = study.values(pipeline.target), np.array(result["predicted"])
     sets = study.splits[pipeline.target].sets if len(predicted) else {}
     scores = {name: Indicators.of(y[~np.isnan(y)][rows], predicted[rows]) for name, rows in sets.items()}
-    return Outcome(pipeline, predicted, scores, result["note"], np.array(result["curve"]))
+    return PipelineScore(pipeline, predicted, scores, result["note"], np.array(result["curve"]))

@@ -86,7 +86,7 @@ class Runner:
             from distributed import Client
         except ImportError:
             raise InputError(
-                "--scheduler needs Dask: run `pip install '.[cluster]'` in the soilprobe folder"
+                "`scheduler` needs Dask: run `pip install '.[cluster]'` in the soilprobe folder"
             ) from None
         try:
             client = Client(self.scheduler, timeout=_CONNECT_SECONDS)

@@ -10,7 +10,6 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.models.base import noise_covariance
 from soilprobe_export.models.cross_products import Fold, FoldProducts
 from soilprobe_export.models.folds import tuning_folds
@@ -18,7 +17,6 @@ from soilprobe_export.models.solvers import InfeasibleError
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.studies.jobs import Result, Runner
 from soilprobe_export.training.calibration_set import MIN_ROWS, CalibrationSet
-from soilprobe_export.training.measurements import Measurements
 from soilprobe_export.training.methods import LUCAS_METHODS, WITH_COMPONENTS, find_method
 
 INPUTS = {"raw": "", "d1": "+sg(w=3,p=1,m=1)", "d2": "+sg(w=3,p=2,m=2)"}
@@ -41,7 +39,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SettingScore:
     setting: Setting
     method: str
     rows: int
@@ -81,11 +79,9 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class _Study:
-    grid: Grid
-    measurements: Measurements
-    y: Floats
-    groups: Integers
+class _SweepJobs:
+    data: CalibrationSet
+    """With its noise drawn."""
     subsets: dict[int, Mask]
     methods: tuple[str, ...]
     repeats: int
@@ -94,9 +90,8 @@ class _Study:
 
     def rows_of(self, setting: Setting) -> tuple[Floats, Floats, Integers, Floats | None]:
         """Features, lab values, groups and the covariance of the probe's noise."""
-        rows = self.subsets[setting.size]
-        X, noise = self.measurements.features(Spec.design(self.grid, [setting.recipe]), rows)
-        return X, self.y[rows], self.groups[rows], noise_covariance(noise)
+        rows = self.data.rows(Spec.design(self.data.grid, [setting.recipe]), self.subsets[setting.size])
+        return rows.features, rows.values[:, 0], rows.groups, noise_covariance(rows.noise)
 
     def solver(self, method: str) -> Any:
         settings = {"n_components": self.components, "scale": True} if method in WITH_COMPONENTS else {}
@@ -106,15 +101,15 @@ class _Study:
 @dataclass(frozen=True)
 class Sweep:
     data: CalibrationSet
-    outcomes: list[Outcome]
-    _study: _Study
+    outcomes: list[SettingScore]
+    _study: _SweepJobs
 
     @property
     def components(self) -> int:
         return self._study.components
 
     @property
-    def best(self) -> Outcome | None:
+    def best(self) -> SettingScore | None:
         """Of the largest size: smaller ones are scored on other rows."""
         largest = max(outcome.setting.size for outcome in self.outcomes)
         rivals = [
@@ -122,7 +117,7 @@ class Sweep:
         ]
         return min(rivals, key=lambda outcome: outcome.rmsecv[0], default=None)
 
-    def predict_once(self, outcome: Outcome) -> tuple[Floats, Floats]:
+    def predict_once(self, outcome: SettingScore) -> tuple[Floats, Floats]:
         """Measured and predicted values from the first repeat."""
         study = self._study
         X, y, groups, covariance = study.rows_of(outcome.setting)
@@ -152,7 +147,7 @@ def sweep(
     runner: Runner | None = None,
 ) -> Sweep:
     """`data` has one target, on a grid whose interval divides all of `intervals_nm`."""
-    rows, base = len(data.ids), data.grid.interval_nm
+    rows, base = len(data), data.grid.interval_nm
     if len(data.targets) > 1 or set(methods) - set(LUCAS_METHODS) or set(inputs) - set(INPUTS):
         raise InputError(
             f"a sweep takes one target, methods from {LUCAS_METHODS} and inputs from {tuple(INPUTS)}"
@@ -168,15 +163,13 @@ def sweep(
     ]
     Spec.design(data.grid, [setting.recipe for setting in settings])  # Refuses a bad one before any job.
     y, methods = data.values[:, 0].copy(), tuple(dict.fromkeys(methods))
-    study = _Study(
-        data.grid, data.measurements(seed), y, data.groups, subsets, methods, repeats, components, seed
-    )
+    study = _SweepJobs(data.with_noise(seed), subsets, methods, repeats, components, seed)
 
     outcomes = []
     for setting, result in zip(settings, (runner or Runner()).run(_validate, study, settings), strict=True):
         used = y[subsets[setting.size]]
         outcomes += [
-            Outcome(setting, name, len(used), result["bands"], np.array(result[name]), float(used.var()))
+            SettingScore(setting, name, len(used), result["bands"], np.array(result[name]), float(used.var()))
             for name in methods
         ]
     return Sweep(data, outcomes, study)
@@ -188,14 +181,14 @@ def _default_sizes(rows: int) -> list[int]:
 
 
 def _subset(data: CalibrationSet, size: int, seed: int) -> Mask:
-    if not MIN_ROWS <= size <= len(data.ids):
+    if not MIN_ROWS <= size <= len(data):
         raise InputError(
-            f"cannot draw {size} rows from {len(data.ids)}: give sizes from {MIN_ROWS} to {len(data.ids)}"
+            f"cannot draw {size} rows from {len(data)}: give sizes from {MIN_ROWS} to {len(data)}"
         )
     return data.draw_groups(size, seed)
 
 
-def _validate(study: _Study, setting: Setting) -> Result:
+def _validate(study: _SweepJobs, setting: Setting) -> Result:
     """One set of cross-products a fold serves every method."""
     X, y, groups, covariance = study.rows_of(setting)
     solvers = {name: study.solver(name) for name in study.methods}

@@ -1,30 +1,50 @@
 """A library made ready for fitting: on a grid, with checked targets and whole groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.spectra.band_width import DEFAULT_INTERVAL_NM
+from soilprobe_edge.spectra.absorbance import to_absorbance
+from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM, Grid
+from soilprobe_export.adaptation.instruments import Instrument, choose_grid, is_probe
+from soilprobe_export.adaptation.probe_view import ProbeView
+from soilprobe_export.adaptation.transfer import Transfer
 from soilprobe_export.library.library import Library
-from soilprobe_export.training.groups import MIN_GROUPS, find_groups, group_labels
-from soilprobe_export.training.instruments import Instrument, choose_grid, is_probe
-from soilprobe_export.training.measurements import GridSpectra
-from soilprobe_export.training.probe_view import ProbeView
+from soilprobe_export.library.options import one_or_several
+from soilprobe_export.library.samples import Samples
+from soilprobe_export.models.folds import MIN_GROUPS, find_groups, group_labels
+from soilprobe_export.models.rows import Rows
+from soilprobe_export.preprocessing.integer_graph import Features
+from soilprobe_export.preprocessing.spec import Spec
 
 MIN_ROWS = 12
 
+_NOISE_DRAWS = 2000
+"""In all. A few times the number of bands, so that no direction looks free of noise."""
+
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrationSet(GridSpectra):
+class CalibrationSet:
+    grid: Grid
+    absorbance: Floats
+    """[rows, bands]."""
+    samples: Samples
+    """Their ids and roles."""
     library_rows: Integers
-    ids: list[str]
     targets: tuple[str, ...]
     values: Floats
     """[rows, targets], NaN where the lab gave none."""
     groups: Integers
+    from_probe: Mask
+    """Rows that a probe scanned. They have its response and its noise already."""
+    through_probe: Floats | None
+    """Reflectance as the probe's pixels would give it, if the model is for the probe."""
+    transferred: tuple[Mask, Transfer] | None = None
+    scanned: Floats | None = None
+    """[rows, draws, bands]: absorbance as the instrument might measure it. `with_noise` draws it."""
 
     @classmethod
     def of(
@@ -37,46 +57,107 @@ class CalibrationSet(GridSpectra):
         interval_nm: float = DEFAULT_INTERVAL_NM,
         also_covering: Sequence[Library] = (),
     ) -> "CalibrationSet":
-        """The rows that have a lab value for any of the targets."""
-        names = (targets,) if isinstance(targets, str) else tuple(dict.fromkeys(targets))
+        """The rows that have a lab value for any of the targets. Refuses too few of them to validate a model."""
+        names = tuple(dict.fromkeys(one_or_several(targets)))
         if not names:
             raise InputError("name at least one target")
         values = np.column_stack([library.values(name) for name in names])
         _require_variation(names, values)
         measured = np.flatnonzero(~np.isnan(values).all(axis=1))
-        library, values = library.take(measured), values[measured]
-
+        library = library.take(measured)
         grid = choose_grid([library, *also_covering], instrument, interval_nm)
-        reflectance = library.on_grid(grid)
-        groups = find_groups(library, reflectance, *group_labels(library, group))
-        for name, column in zip(names, values.T, strict=True):
-            if (count := len(set(groups[~np.isnan(column)]))) < MIN_GROUPS:
+        data = cls.on_grid(
+            library, grid, names, values[measured], group=group, for_probe=is_probe(instrument)
+        )
+        for name, known in zip(names, data.known.T, strict=True):
+            if (count := len(set(data.groups[known]))) < MIN_GROUPS:
                 raise InputError(
                     f"{name} is known for {count} group(s) of rows, and validation needs {MIN_GROUPS}: rows "
-                    "with the same id, spectrum, logged core or --group are one group, so add samples or give a "
-                    "finer --group"
+                    "with the same id, spectrum, logged core or `group` are one group, so add samples or give a "
+                    "finer `group`"
                 )
+        return replace(data, library_rows=measured)
+
+    @classmethod
+    def on_grid(
+        cls,
+        library: Library,
+        grid: Grid,
+        targets: tuple[str, ...],
+        values: Floats,
+        *,
+        group: str | None,
+        for_probe: bool,
+    ) -> "CalibrationSet":
+        """Every row of the library, with these lab values."""
+        reflectance = library.on_grid(grid)
         return cls(
             grid=grid,
-            reflectance=reflectance,
-            from_probe=library.from_probe,
-            through_probe=ProbeView(grid).through_pixels(library) if is_probe(instrument) else None,
-            library_rows=measured,
-            ids=library.ids,
-            targets=names,
+            absorbance=to_absorbance(reflectance)[0],
+            samples=replace(library.samples, columns={}),
+            library_rows=np.arange(len(library)),
+            targets=targets,
             values=values,
-            groups=groups,
+            groups=find_groups(library, reflectance, *group_labels(library, group)),
+            from_probe=library.from_probe,
+            through_probe=ProbeView(grid).through_pixels(library) if for_probe else None,
         )
+
+    def __len__(self) -> int:
+        return len(self.samples)
 
     @property
     def known(self) -> Mask:
         return ~np.isnan(self.values)
+
+    @property
+    def draws(self) -> int:
+        """Of noise, for each row."""
+        return -(-_NOISE_DRAWS // len(self))
 
     def draw_groups(self, rows: int, seed: int) -> Mask:
         """Whole groups at random, until they hold this many rows. A larger draw contains a smaller one."""
         order = np.random.default_rng(seed).permutation(self.groups.max() + 1)
         rows_so_far = np.bincount(self.groups)[order].cumsum()
         return np.isin(self.groups, order[: np.searchsorted(rows_so_far, rows) + 1])
+
+    def moved(self, transfer: Transfer, moving: Mask) -> "CalibrationSet":
+        """With these rows as the other instrument would give them, pixels and all."""
+        absorbance = self.absorbance.copy()
+        absorbance[moving] = to_absorbance(10 ** -transfer.apply(absorbance[moving]))[0]
+        seen = None if self.through_probe is None else 10**-absorbance
+        return replace(self, absorbance=absorbance, through_probe=seen, transferred=(moving, transfer))
+
+    def with_noise(self, seed: int, draws: int | None = None) -> "CalibrationSet":
+        """With draws of the probe's noise, and of what a transfer leaves over."""
+        if self.through_probe is None and self.transferred is None:
+            return self
+        clean, draws, random = self.absorbance[:, None], draws or self.draws, np.random.default_rng(seed)
+        if self.through_probe is None:
+            scanned = clean.repeat(draws, axis=1)
+        else:
+            scanned = to_absorbance(ProbeView(self.grid).with_noise(self.through_probe, draws, random))[0]
+            scanned[self.from_probe] = clean[self.from_probe]
+        if self.transferred:
+            rows, transfer = self.transferred
+            errors = np.vstack([transfer.errors, -transfer.errors])
+            scanned[rows] += random.choice(errors, (rows.sum(), draws))
+        return replace(self, scanned=scanned, through_probe=None, transferred=None)
+
+    def rows(self, spec: Spec, chosen: Mask | slice = slice(None)) -> Rows:
+        """The features of these rows, and of the noise that has been drawn."""
+        extract = Features(spec)
+        clean, noise = extract(self.absorbance[chosen]), None
+        if self.scanned is not None:
+            noise = extract(self.scanned[chosen].reshape(-1, spec.grid.bands)).reshape(
+                len(clean), -1, clean.shape[1]
+            )
+            noise -= clean[:, None]
+        samples, weights = (
+            self.samples.take(np.arange(len(self))[chosen]),
+            np.ones(len(clean), dtype=np.int64),
+        )
+        return Rows(clean, noise, self.values[chosen], samples, self.groups[chosen], weights)
 
 
 def _require_variation(targets: tuple[str, ...], values: Floats) -> None:

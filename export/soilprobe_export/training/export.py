@@ -11,11 +11,12 @@ from soilprobe_edge.model.manifest import Manifest
 from soilprobe_edge.model.runtime import Session
 from soilprobe_edge.spectra.absorbance import to_fixed_point
 from soilprobe_export.graphs.builder import Tensor
+from soilprobe_export.models.rows import Fitted
 from soilprobe_export.preprocessing.integer_graph import write_features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.training.domain import Domain
-from soilprobe_export.training.fitting import Problem
 from soilprobe_export.training.intervals import Widths, conformal_quantile
+from soilprobe_export.training.problem import Problem
 from soilprobe_export.training.validation import HeldOut
 
 FLAGS = ("out_of_domain", "moist")
@@ -31,10 +32,10 @@ _PARITY_ROWS = 100
 _KNOWN_ROWS = 6
 
 
-def write_graph(spec: Spec, problem: Problem, model: Any, domain: Domain, held_out: HeldOut) -> bytes:
-    integers: Tensor = write_features(spec)
-    features = integers.astype(np.float64) * spec.units
-    values = problem.limits.apply(model.write_onnx(features))
+def write_graph(problem: Problem, model: Fitted, domain: Domain, held_out: HeldOut) -> bytes:
+    integers: Tensor = write_features(problem.spec)
+    features = integers.astype(np.float64) * problem.spec.units
+    values = problem.limits.apply(model.predict(features))
     distance, wetness = domain.locate(features[:, problem.bands])
     half_width = Widths(held_out).half_widths(values, distance, wetness)
 

@@ -33,7 +33,9 @@ class Widths:
             covariates, known = np.column_stack([levels[:, target], *others]), ~np.isnan(error)
             powers = self._powers[:, target] = _fit_powers(error[known], covariates[known])
             served = known & np.isin(held_out.kinds, [held_out.headline_kind(target), MOIST])
-            self._log_size[target] = np.log(reach((error * np.exp(-covariates @ powers))[served]))
+            self._log_size[target] = np.log(
+                interval_half_width((error * np.exp(-covariates @ powers))[served])
+            )
 
     def half_widths(self, predicted: Tensor, distance: Tensor, wetness: Tensor) -> Tensor:
         covariates = self._covariates(predicted, distance, wetness)
@@ -51,7 +53,7 @@ def conformal_quantile(scores: Floats, share: float) -> float:
     return float(np.quantile(scores, share, method="weibull"))
 
 
-def reach(errors: Floats) -> float:
+def interval_half_width(errors: Floats) -> float:
     """The largest of under nine errors holds less than 90 % of new ones, so Student's t stands in for the rest."""
     quantile, count = conformal_quantile(errors, COVERAGE), len(errors)
     if count / (count + 1) >= COVERAGE:

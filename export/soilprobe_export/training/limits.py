@@ -17,7 +17,7 @@ _SUM_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Limits:
+class TargetLimits:
     units: tuple[str | None, ...]
     low: Floats
     high: Floats
@@ -26,18 +26,18 @@ class Limits:
     whole: float
 
     @classmethod
-    def of(cls, data: CalibrationSet, units: Mapping[str, str], composition: Sequence[str]) -> "Limits":
-        declared = {find_target(name, data.targets, "--unit"): unit for name, unit in units.items()}
+    def of(cls, data: CalibrationSet, units: Mapping[str, str], composition: Sequence[str]) -> "TargetLimits":
+        declared = {find_target(name, data.targets, "units"): unit for name, unit in units.items()}
         unit_of = tuple(declared.get(name) for name in data.targets)
         low, high = np.array([bounds_of(unit) for unit in unit_of]).T
         for row, column in np.argwhere((data.values < low) | (data.values > high))[:1]:
             raise InputError(
-                f"{data.targets[column]} is {data.values[row, column]:g} for sample {data.ids[row]}, which cannot "
-                f"be in {unit_of[column]}: correct the value or the unit"
+                f"{data.targets[column]} is {data.values[row, column]:g} for sample {data.samples.ids[row]}, "
+                f"which cannot be in {unit_of[column]}: correct the value or the unit"
             )
         # Whatever its unit, a target that the lab never found negative is taken for an amount.
         low[np.nanmin(data.values, axis=0) >= 0] = 0
-        named = [find_target(name, data.targets, "--composition") for name in composition]
+        named = [find_target(name, data.targets, "composition") for name in composition]
         parts, whole = np.isin(data.targets, named), 0.0
         if composition:
             whole = _whole(data.values[:, parts], high[parts])
@@ -60,7 +60,7 @@ def _whole(values: Floats, largest: Floats) -> float:
     sums = values.sum(axis=1)[~np.isnan(values).any(axis=1)]
     if values.shape[1] < 2 or not len(sums):
         raise InputError(
-            "--composition needs two or more targets, and rows that have a lab value for all of them"
+            "`composition` needs two or more targets, and rows that have a lab value for all of them"
         )
     low, typical, high = np.percentile(sums, [10, 50, 90])
     wholes = largest[np.isfinite(largest)] if np.isfinite(largest).any() else (*_USUAL_WHOLES, typical)
@@ -68,6 +68,6 @@ def _whole(values: Floats, largest: Floats) -> float:
         if (1 - _SUM_TOLERANCE) * whole <= low and high <= (1 + _SUM_TOLERANCE) * whole:
             return float(whole)
     raise InputError(
-        f"the lab values of --composition add up to between {low:.4g} and {high:.4g}, not to one whole: "
+        f"the lab values of `composition` add up to between {low:.4g} and {high:.4g}, not to one whole: "
         "name all its parts, in one unit"
     )

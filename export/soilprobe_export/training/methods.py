@@ -1,7 +1,8 @@
-"""The regression methods, by name. Importing this loads none of them."""
+"""The regression methods, by name. Each is imported when it is used, so that listing them in the help is quick."""
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from soilprobe_edge.errors import InputError
 
 if TYPE_CHECKING:
     from soilprobe_edge.spectra.grid import Grid
+    from soilprobe_export.models.rows import Learner
     from soilprobe_export.preprocessing.spec import Spec
 
 ONTARIO_METHODS = ("plsr", "cubist", "rf", "elm")
@@ -27,15 +29,15 @@ class Method:
     folds: int = 10
     """Of the validation in `train`."""
     quick: dict[str, Any] = field(default_factory=dict)
-    """The fixed settings of `compare --quick`."""
+    """The fixed settings of a quick comparison."""
     most_values_on_threads: float = math.inf
     """With more lab values than this, folds run in processes, which take a second or two to start."""
 
     def design(
         self, grid: "Grid", recipe: str | None, more_recipes: list[str], seed: int, settings: dict[str, Any]
-    ) -> tuple["Spec", Any]:
-        """A spec that also holds `more_recipes`, and an estimator of several targets from its features."""
-        from soilprobe_export.models.auto.blend import Auto, recipes_of
+    ) -> tuple["Spec", "Learner"]:
+        """A spec that also holds `more_recipes`, and what fits all the targets to its features."""
+        from soilprobe_export.models.auto.blend import Blend
         from soilprobe_export.models.auto.views import default_views
         from soilprobe_export.models.per_target import PerTarget
         from soilprobe_export.preprocessing.spec import Spec
@@ -43,11 +45,13 @@ class Method:
         settings = {name: value for name, value in settings.items() if value}
         if self.estimator is None:
             views = default_views(grid, recipe)
-            spec = Spec.design(grid, [*recipes_of(views), *more_recipes])
-            return spec, Auto(spec, views, random_state=seed)
+            spec = Spec.design(grid, [*(view.recipe for view in views), "raw", *more_recipes])
+            return spec, partial(Blend.fit, spec=spec, views=views, seed=seed)
         recipe = recipe or self.recipe
         spec = Spec.design(grid, [recipe, *more_recipes])
-        return spec, PerTarget(self.make(seed, **settings), recipe, spec.columns[recipe])
+        return spec, partial(
+            PerTarget.fit, estimator=self.make(seed, **settings), recipe=recipe, columns=spec.columns[recipe]
+        )
 
     def make(self, seed: int, **settings: Any) -> Any:
         """A regressor of one target."""

@@ -1,22 +1,31 @@
 """`train`: a library in, a validated model out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.bundle import sha256
-from soilprobe_edge.model.manifest import Manifest, Target
+from soilprobe_edge.model.manifest import WEAK_R2, Manifest, Target
 from soilprobe_edge.model.predictor import Model
+from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
+from soilprobe_export.adaptation.instruments import Instrument, describe_instrument, is_probe
 from soilprobe_export.library.library import Library
+from soilprobe_export.library.options import one_or_several
+from soilprobe_export.library.reading import LibraryInput, as_library
 from soilprobe_export.training import export
 from soilprobe_export.training.calibration_set import CalibrationSet
-from soilprobe_export.training.fitting import Candidate
-from soilprobe_export.training.instruments import describe_instrument
+from soilprobe_export.training.intervals import Widths
+from soilprobe_export.training.methods import find_method
 from soilprobe_export.training.options import Options
-from soilprobe_export.training.preparation import Prepared, prepare
+from soilprobe_export.training.problem import Candidate, Problem, prepare
 from soilprobe_export.training.validation import LIBRARY, LOCAL, MOIST, HeldOut, fit_and_validate
 
 _FILES_LISTED = 20
@@ -30,38 +39,94 @@ class TrainedModel(Model):
         self.data = data
         self.held_out = held_out
 
+    @cached_property
+    def half_widths(self) -> Floats:
+        """Of the 90 % intervals of the held-out predictions, as [rows, targets]."""
+        rows = self.held_out
+        return np.asarray(Widths(rows).half_widths(rows.predicted, rows.distances, rows.wetness))
 
-def train(library: Library, targets: Sequence[str], **keywords: Any) -> TrainedModel:
-    """Fit, validate and export a model of the targets, which are columns of the library.
 
-    The keywords are the fields of `Options`.
+def train(
+    library: LibraryInput,
+    targets: str | Sequence[str],
+    *,
+    quantity: str | None = None,
+    method: Any = "auto",
+    preprocess: str | None = None,
+    components: int | None = None,
+    scale: bool = False,
+    group: str | None = None,
+    instrument: Instrument = "probe",
+    interval_nm: float = DEFAULT_INTERVAL_NM,
+    units: Mapping[str, str] | None = None,
+    composition: Sequence[str] = (),
+    soil_state: str | None = None,
+    moist_pairs: tuple[LibraryInput, LibraryInput] | None = None,
+    transfer_pairs: tuple[LibraryInput, LibraryInput] | None = None,
+    spike: "LibraryInput | None" = None,
+    seed: int = 0,
+    jobs: int = -1,
+    say: Callable[[str], None] | None = None,
+) -> TrainedModel:
+    """Fit a model, validate it on rows that it has not seen, and export it.
+
+    Args:
+        library: A `Library`, or files or a DataFrame for `read_library`. So are the pairs and the spike.
+        targets: The columns of lab values to predict.
+        quantity: What the spectra of those files or DataFrames are, such as `reflectance`.
+        method: `auto`, `plsr`, `pcr`, `mlr`, `stepwise`, `cubist`, `rf`, `elm`, or a scikit-learn regressor.
+        preprocess: A recipe, such as `sg(w=15,p=2,m=1)+snv`. By default, the method's own.
+        components, scale: For `plsr` and `pcr`: a fixed number of components, and whether to standardise the bands.
+        group: A column whose rows are held out together, such as a core or a field.
+        instrument: `probe` fits for the probe's range and noise, and `library` keeps the library's own. It may
+            also be the path of a probe file, or a `Library` of spectra from the instrument that the model is for.
+        interval_nm: The width of the bands that spectra are averaged into.
+        units: By target, as `{"clay_pct": "%"}`. Predictions stay within a unit's bounds.
+        composition: Targets that add up to a whole, such as sand, silt and clay.
+        soil_state: `dry` or `moist`, for the bundle to record.
+        moist_pairs: The same soils scanned dry and moist, joined by id.
+        transfer_pairs: The same soils on the library's instrument and on the probe, joined by id.
+        spike: Local spectra with lab values, to add to the library.
+        seed: The same seed gives the same model.
+        jobs: The number of processor cores to use, or -1 for all.
+        say: Is called with each message of progress.
+
+    Returns:
+        The model. Its figures are in `manifest.targets[i].validation`, in the lab's units.
+
+    Example:
+        model = soilprobe.train(library, ["carbon_pct"], group="core_id", units={"carbon_pct": "%"})
+        model.save("farm.soilmodel")
     """
-    options = Options(**keywords)
-    prepared = prepare(library, targets, options)
-    method, data, spec, problem = prepared.method, prepared.data, prepared.spec, prepared.problem
-    options.say(f"Fitting {method.name} to {len(data.ids)} spectra, and validating it ...")
+    arguments = dict(locals())
+    settings = {field.name: arguments[field.name] for field in fields(Options)}
+    for name in ("moist_pairs", "transfer_pairs"):
+        settings[name] = settings[name] and tuple(as_library(one, quantity) for one in settings[name])
+    settings |= {"units": units or {}, "spike": None if spike is None else as_library(spike, quantity)}
+    return _train(as_library(library, quantity), one_or_several(targets), Options(**settings))
+
+
+def _train(library: Library, targets: Sequence[str], options: Options) -> TrainedModel:
+    method, (data, problem) = find_method(options.method), prepare(library, targets, options)
+    options.tell(f"Fitting {method.name} to {len(data)} spectra, and validating it ...")
     threads = data.known.sum() <= method.most_values_on_threads
     fit, best, held_out = fit_and_validate(problem, options.jobs, threads=threads)
-    model = fit.models[best]
-
+    model, scanned_by_probe = fit.models[best], bool(data.from_probe.all())
+    described = zip(data.targets, problem.limits.units, model.settings, strict=True)
     manifest = Manifest(
-        tuple(
-            _target(name, unit, settings, held_out, column)
-            for column, (name, unit, settings) in enumerate(
-                zip(data.targets, problem.limits.units, model.settings, strict=True)
-            )
-        ),
-        data.grid,
-        method.name,
-        "probe" if data.from_probe.all() else describe_instrument(options.instrument),
-        _soil_state(data, options),
-        library.synthetic,
-        export.FLAGS,
-        _provenance(library, prepared, best, options),
+        targets=tuple(_target(*target, held_out, column) for column, target in enumerate(described)),
+        grid=data.grid,
+        method=method.name,
+        instrument="probe" if scanned_by_probe else describe_instrument(options.instrument),
+        is_for_probe=scanned_by_probe or is_probe(options.instrument),
+        soil_state=_soil_state(data, options),
+        synthetic=library.synthetic,
+        flags=export.FLAGS,
+        provenance=_provenance(library, data, problem, best, options),
     )
-    graph = export.write_graph(spec, problem, model, fit.domain, held_out)
+    graph = export.write_graph(problem, model, fit.domain, held_out)
     packed = export.pack(
-        graph, spec, manifest, lambda X: problem.limits.apply(model.predict(X)), data.absorbance
+        graph, problem.spec, manifest, lambda X: problem.limits.apply(model.predict(X)), data.absorbance
     )
     return TrainedModel(packed, data, held_out)
 
@@ -79,25 +144,26 @@ def _target(name: str, unit: str | None, settings: dict[str, Any], held_out: Hel
     headline = cases.pop(held_out.headline_kind(column))
     if headline is None:
         raise InputError(f"{name} does not vary in the library: choose a target that does")
-    return Target(
-        name, unit, headline, settings, {kind: figures for kind, figures in cases.items() if figures}
-    )
+    is_weak = min(headline.r2, (cases[MOIST] or headline).r2) < WEAK_R2
+    others = {kind: figures for kind, figures in cases.items() if figures}
+    return Target(name, unit, headline, held_out.headline_kind(column), others, is_weak, settings)
 
 
-def _provenance(library: Library, prepared: Prepared, best: Candidate, options: Options) -> dict[str, Any]:
-    data, files = prepared.data, list(dict.fromkeys(Path(part.source).name for part in library.parts))
+def _provenance(
+    library: Library, data: CalibrationSet, problem: Problem, best: Candidate, options: Options
+) -> dict[str, Any]:
+    files = list(dict.fromkeys(Path(part.source).name for part in library.parts))
     if len(files) > _FILES_LISTED:
         files[_FILES_LISTED:] = [f"and {len(files) - _FILES_LISTED} more"]
-    problem = prepared.problem
     facts = {
         "trained": datetime.now(UTC).isoformat(timespec="seconds"),
         "files": files,
-        "data_sha256": sha256(data.reflectance.tobytes() + data.values.tobytes()),
+        "data_sha256": sha256(data.absorbance.tobytes() + data.values.tobytes()),
         "group": options.group,
         "folds_dealt": problem.folds if problem.folds_needed < problem.folds else None,
         "composition": list(options.composition) or None,
         "moisture": best.moisture,
-        "transfer": prepared.transfer and prepared.transfer.description,
+        "transfer": data.transferred and data.transferred[1].description,
         "spike_weight": best.spike_weight,
         "seed": options.seed,
         "software": {name: version(name) for name in ("soilprobe", "onnxruntime", "scikit-learn", "numpy")},

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.manifest import Validation
-from soilprobe_export.training.fitting import UNADAPTED, Candidate, Fit, Problem
+from soilprobe_export.models.rows import Rows
 from soilprobe_export.training.indicators import Indicators
-from soilprobe_export.training.rows import Rows
+from soilprobe_export.training.problem import UNADAPTED, Candidate, Fit, Problem
 
 LIBRARY, LOCAL, MOIST = "library", "local", "moist"
 

@@ -83,7 +83,7 @@ def test_counts_without_the_right_references_are_refused(refused, references, tm
     assert "needs a dark spectrum taken at its 20 ms" in refused(counts(SOIL, 20), **references)
     assert "white.txt needs a dark" in refused(counts(SOIL), white=references["white"])
     assert "other wavelengths" in refused(ocean_text(NM + 1, SOIL), **references)
-    assert "check --dark and --white" in refused(
+    assert "check `dark` and `white`" in refused(
         counts(SOIL), dark=references["white"], white=written(tmp_path / "dim.txt", counts(0.01))
     )
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from soilprobe import account, read_library
 from soilprobe_edge.errors import InputError
-from soilprobe_export.cli.reading import Reader
-from soilprobe_export.library.cells.lab_values import Notation, Origin, read_column
+from soilprobe_export.library.lab_values import Notation, read_lab_value
 from soilprobe_export.library.options import ReadOptions
+from soilprobe_export.library.reading import read_with
 from soilprobe_export.training.calibration_set import CalibrationSet
 from tests.export.libraries import bands_of, synthetic_table
 from tests.export.library.saving import rows_of, text_of, workbook, written
@@ -50,7 +50,7 @@ def test_what_is_no_measurement_is_left_out_and_named(read, cell, remark):
 
 def test_many_values_below_a_limit_are_not_left_out_unless_that_is_asked_for(read):
     spectra = scans(*(f"s{row},{'<1' if row < 5 else row}" for row in range(20)), header="id,c")
-    with pytest.raises(InputError, match=r"5 of the 20 values of c are below a limit.*--below-limit half"):
+    with pytest.raises(InputError, match=r"5 of the 20 values of c are below a limit.*`below_limit='half'`"):
         read(spectra).values("c")
     assert_values(read(spectra, below_limit="omit"), [NAN] * 5 + [*range(5, 20)])
     assert_values(read(spectra, below_limit="half"), [0.5] * 5 + [*range(5, 20)])
@@ -65,14 +65,14 @@ def test_ids_that_are_file_names_join_a_sheet_without_the_suffix(read):
 
 
 def test_a_file_of_only_spectra_points_to_the_lab_option(read):
-    with pytest.raises(InputError, match=r"no column 'c'.*give --lab"):
+    with pytest.raises(InputError, match=r"no column 'c'.*give `lab`"):
         read(scans("a")).values("c")
 
 
 def test_other_codes_and_half_limits_are_declared(read):
     lab = "id;c\na;-1,0\nb;Too Little\nc;<0,05\n"
     with pytest.raises(
-        InputError, match=r"lab.csv, row 3: column c has 'Too Little' for sample b: .* --missing"
+        InputError, match=r"lab.csv, row 3: column c has 'Too Little' for sample b: .* `missing`"
     ):
         read(scans("a", "b", "c"), lab=lab).values("c")
     library = read(scans("a", "b", "c"), lab=lab, missing=["-1", "too little"], below_limit="half")
@@ -117,16 +117,13 @@ def test_a_mark_before_three_digits_is_never_guessed(read, lab, decimal, expecte
 def test_numbers_in_a_declared_notation_are_read_back(hundredths, digits, marks, grouped):
     plain = f"{hundredths / 100 + 0.3:.{digits}f}"
     written = f"{float(plain):{',' * grouped}.{digits}f}".translate(str.maketrans(".,", marks))
-    (value,) = read_column("c", [written], [Origin("", Notation(*marks))], ["a"])
+    value = read_lab_value(written, Notation(*marks))
     assert value.number == float(plain) or (value.remark and set(plain) <= set("-.09"))
 
 
 @given(st.text("0123456789.,<>e-+ nd%", max_size=7))
 def test_a_lab_cell_is_a_number_or_has_a_reason(cell):
-    try:
-        (value,) = read_column("c", [cell], [Origin()], ["a"])
-    except InputError:
-        return
+    value = read_lab_value(cell, Notation())
     assert np.isfinite(value.number) != bool(value.remark)
     assert value.remark or not set(cell) & set("<>nd%")
 
@@ -238,9 +235,10 @@ def test_replicates_are_found_by_pattern_and_averaged_as_reflectance(read, refus
     assert "finds no sample in b_1" in refused(text, "absorbance", id_pattern="a")
 
 
-def test_paired_scans_are_read_without_the_lab_sheet(tmp_path):
-    reader = Reader(ReadOptions(quantity="reflectance", lab=written(tmp_path / "lab.csv", "id,c\nx,1\n")))
-    assert list(reader.read([written(tmp_path / "pairs.csv", scans("a"))], lab=False).columns) == ["id"]
+def test_paired_scans_are_read_without_the_lab_sheet_and_need_no_declared_roles(tmp_path):
+    lab, pairs = written(tmp_path / "lab.csv", "id,c\nx,1\n"), written(tmp_path / "pairs.csv", scans("a"))
+    options = ReadOptions(quantity="reflectance", lab=lab, roles={"core": "pit"})
+    assert read_with([pairs], options, lab=False).columns == ["id"]
 
 
 def test_the_account_names_suspects_and_outliers_and_keeps_them(read):
@@ -252,6 +250,7 @@ def test_the_account_names_suspects_and_outliers_and_keeps_them(read):
     assert len(library) == 30
     assert account(library, ["clay_pct"]).splitlines() == [
         "Read 30 spectra from s.csv: reflectance, 380-2240 nm, 187 wavelengths",
+        "  columns that describe the samples: core_id as core",
         "  suspect, but kept: 1 spectrum flat: s1",
         "  suspect, but kept: 1 spectrum almost white: s1",
         "  suspect, but kept: 1 spectrum with a spike: s3 (700 nm)",

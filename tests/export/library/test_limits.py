@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from soilprobe import read_library
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.limits import Limit
+from soilprobe_export.library import limits
+from soilprobe_export.library.limits import Limit
 from tests.export.library.saving import parquet, text_of, zipped
 
 HEADER = ("id," + ",".join(f"{400 + step / 2}" for step in range(4000)) + "\n").encode()

@@ -1,3 +1,4 @@
+import platform
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +24,7 @@ def test_a_data_folder_gives_each_real_accepted_depth_once(tmp_path):
         probe.routine.skip()
         library = read_library(tmp_path)  # While the newest scans are only in the WAL.
     assert (library.ids, library.text("core"), library.synthetic) == (["007 0-10"], ["007"], False)
-    assert [note.partition("left out as ")[2] for note in library.notes] == [
+    assert [note.partition("left out as ")[2] for note in library.notes if "left out" in note] == [
         "emulated, beside real scans: practice 0-5",
         "skipped: 007 10-20",
     ]
@@ -62,3 +63,10 @@ def test_a_log_without_spectra_is_refused(tmp_path):
 def test_a_cores_csv_is_known_as_the_probes(tmp_path):
     scan_core(tmp_path, "007")
     assert read_library(tmp_path / "cores", "reflectance").from_probe.tolist() == [True] * 3
+
+
+def test_the_logs_numbers_arrive_as_they_were_stored_with_their_roles(tmp_path):
+    scan_core(tmp_path, "007", "1.125-1.3333333333")
+    samples = read_library(tmp_path, decimal="comma").samples
+    assert samples.depths.tolist() == [[1.125, 1.3333333333]]
+    assert (samples.cores, samples.instruments, samples.cautions) == (["007"], [platform.node()], [()])

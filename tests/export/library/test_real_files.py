@@ -9,9 +9,9 @@ import pytest
 from benchmarks.clean_soils import QUANTITIES
 from soilprobe import read_library
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.formats.registry import read_measured
 from soilprobe_export.library.options import ReadOptions
+from soilprobe_export.library.source import Source
 from tests.export.libraries import bands_of
 
 TO_REFLECTANCE = {

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from soilprobe import Library, account, read_library
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.grid import Grid
-from soilprobe_export.library.cells import spectrum_values
-from soilprobe_export.library.formats.table.labels import find_bands
-from soilprobe_export.library.tables import batches, delimited
+from soilprobe_export.library.tables import delimited, numbers
+from soilprobe_export.library.wavelengths import find_bands
 from tests.export.library.saving import ANY_TABLE, parquet, r_file, text_of, workbook, written
 from tests.support import refusal
 
@@ -21,10 +20,14 @@ HEADER = "id,400,404,408\n"
 ROWS = [["id", 400, 404, 408], ["a", 0.1, 0.2, 0.3], ["b", 0.2, 0.3, 0.5]]
 
 
+def cells_of(library):
+    return {name: library.text(name) for name in library.columns}
+
+
 def test_only_wavelengths_are_features_and_007_stays_007(read):
     library = read("core_id,top_cm,lat,400,404,408\n007,0,43.5,0.2,0.3,0.4\n", id_column="core_id")
     assert library.ids == ["007"]
-    assert library.columns == {"core_id": ["007"], "top_cm": ["0"], "lat": ["43.5"]}
+    assert cells_of(library) == {"core_id": ["007"], "top_cm": ["0"], "lat": ["43.5"]}
     assert library.parts[0].wavelengths.tolist() == [400, 404, 408]
     assert library.parts[0].reflectance.tolist() == [[0.2, 0.3, 0.4]]
 
@@ -58,7 +61,10 @@ def test_only_wavelengths_are_features_and_007_stays_007(read):
         (ANY_TABLE["zip"](ROWS)[:-30], "cannot be read as a workbook"),
         (parquet(ROWS)[:-20], "cannot be read as Parquet"),
         (b"RDX3\nX\n\0\0\0\3\0", "cannot be read as R data"),
-        (workbook(Dry=ROWS, Moist=ROWS), "several tables that could be meant (Dry, Moist): give --sheet"),
+        (
+            workbook(Dry=ROWS, Moist=ROWS),
+            "several tables that could be meant (Dry, Moist): give `sheet=NAME`",
+        ),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
@@ -88,11 +94,11 @@ def test_options_reach_the_reader(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"quantity": "reflectence"}, "--quantity cannot be 'reflectence': give one of reflectance, percent"),
-        ({"decimal_of": {"s.csv": ","}}, "--decimal cannot be ','"),
-        ({"replicates": "mean"}, "--replicates cannot be 'mean': give one of keep, average"),
-        ({"lab": "id,c", "core_depths": "core"}, "as CORE,TOP,BOTTOM or CORE,DEPTH"),
-        ({"dark": "dark.txt"}, "give --white FILE too"),
+        ({"quantity": "reflectence"}, "`quantity` cannot be 'reflectence': give one of reflectance, percent"),
+        ({"decimal_of": {"s.csv": ","}}, "`decimal` cannot be ','"),
+        ({"replicates": "mean"}, "`replicates` cannot be 'mean': give one of keep, average"),
+        ({"lab": "id,c", "core_depths": "core"}, "as core, top and bottom, or core and depth"),
+        ({"dark": "dark.txt"}, "give `white=FILE` too"),
     ],
 )
 def test_a_mistaken_option_is_refused(refused, options, message):
@@ -102,7 +108,7 @@ def test_a_mistaken_option_is_refused(refused, options, message):
 def test_the_column_that_could_name_numbered_spectra_is_pointed_out(read):
     library = read("c,site,Sample ID,400,404\n1.5,x,a,0.1,0.2\n2.5,x,b,0.2,0.3\n")
     assert library.ids == ["1", "2"]
-    assert "to name them, give --id 'Sample ID'" in account(library)
+    assert "to name them, give `id_column='Sample ID'`" in account(library)
 
 
 def test_arrays_in_percent_are_refused():
@@ -117,7 +123,7 @@ def test_r_objects_and_sets_of_spectra_are_chosen_by_name(tmp_path):
         read_library(path, "reflectance", sheet="a")
     chosen = read_library(path, "reflectance", sheet="a", spectra_prefix="spcA")
     assert (chosen.parts[0].reflectance == 0.4).all()
-    assert chosen.columns == {}
+    assert chosen.columns == []
     assert read_library(path, "reflectance", sheet="b").parts[0].reflectance == pytest.approx(0.6)
 
 
@@ -212,8 +218,8 @@ def test_a_merged_library_keeps_each_instruments_own_range(read):
 
 
 def test_a_large_table_is_read_in_bulk_and_its_faults_are_still_placed(read, refused, monkeypatch):
-    monkeypatch.setattr(batches, "_BATCH_LETTERS", 3000)
-    monkeypatch.setattr(batches, "_WORTH_ARROW", 5000)
+    monkeypatch.setattr(numbers, "_BATCH_LETTERS", 3000)
+    monkeypatch.setattr(numbers, "_WORTH_ARROW", 5000)
     values = np.random.default_rng(0).uniform(0.1, 0.9, (300, 50)).round(5)
     rows = [["id", *range(400, 450)], *([f"s{i}", *row] for i, row in enumerate(values.tolist()))]
     rows[101][8], values[100, 7] = " NA", np.nan
@@ -232,9 +238,9 @@ NUMBER_LIKE = st.one_of(
 @given(st.lists(NUMBER_LIKE, min_size=1, max_size=4))
 def test_bulk_reading_accepts_nothing_that_careful_reading_reads_otherwise(cells):
     text = ";".join(cells)
-    for bulk in (spectrum_values.read_with_arrow(text, ";"), spectrum_values.read_with_numpy([text], ";")):
+    for bulk in (numbers.read_with_arrow(text, ";"), numbers.read_with_numpy([text], ";")):
         if bulk is not None:
-            both = bulk.ravel(), spectrum_values.read_cells(cells, str)
+            both = bulk.ravel(), numbers.read_cells(cells, str)
             np.testing.assert_array_equal(*(np.where(np.isfinite(row), row, np.nan) for row in both))
 
 
@@ -259,7 +265,7 @@ def test_any_table_that_csv_writes_is_read_back(read, monkeypatch, data, marks, 
     for name, cells in text.items():
         columns.insert(data.draw(st.sampled_from([0, len(columns), 1])), [name, *cells])
     library = read(text_of(zip(*columns, strict=True), *marks, quoting=quoting))
-    assert library.columns == text
+    assert cells_of(library) == text
     assert library.parts[0].wavelengths.tolist() == sorted(wavelengths)
     assert library.parts[0].reflectance.T.tolist() == [spectra[nm] for nm in sorted(wavelengths)]
 

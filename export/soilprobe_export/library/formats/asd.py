@@ -11,10 +11,10 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import Source
+from soilprobe_export.library import limits
+from soilprobe_export.library.counts import ratio
 from soilprobe_export.library.formats.measured import Measured
-from soilprobe_export.library.spectra.ratio import ratio
+from soilprobe_export.library.source import Source
 
 _VERSION = re.compile(rb"ASD|asd|as[2-8]")
 _HEADER = struct.Struct("<186x B 4x f f B 4x H 216x B 21x f f 32x")

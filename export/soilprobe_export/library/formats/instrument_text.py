@@ -7,9 +7,9 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells.spectrum_values import read_cells, read_with_numpy
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import Source
+from soilprobe_export.library import limits
+from soilprobe_export.library.source import Source
+from soilprobe_export.library.tables.numbers import read_cells, read_with_numpy
 
 
 def read_lines(source: Source) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from soilprobe_edge.arrays import Floats
-from soilprobe_export.library.cells.lab_values import Origin
+from soilprobe_export.library.samples import Column
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,9 @@ class Measured:
     """[spectra, wavelengths]. Later steps work on it in place."""
     quantity: str | None = None
     """Only if the file states it."""
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    origins: Sequence[Origin] = ()
-    """One for each spectrum. Without them, the file is one spectrum and its name is the id."""
+    columns: dict[str, Column] = field(default_factory=dict)
+    places: Sequence[str] = ()
+    """Where each spectrum is in the file. Without them, the file is one spectrum and its name is the id."""
     splices: Sequence[float] = ()
     """The last wavelength of each detector but the last."""
     exposure_s: float | None = None

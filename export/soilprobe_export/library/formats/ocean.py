@@ -3,10 +3,10 @@
 import re
 
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells.numbers import to_number
-from soilprobe_export.library.files.source import Source
+from soilprobe_export.library.cells import to_number
 from soilprobe_export.library.formats.instrument_text import read_lines, read_pixels, setting, settings_in
 from soilprobe_export.library.formats.measured import Measured
+from soilprobe_export.library.source import Source
 
 _MARKER = re.compile(r">{3,} *\w[^<>\n]*<{3,}")
 """`>>>>>Begin Spectral Data<<<<<` and its end, which SpectraSuite writes in the computer's language."""

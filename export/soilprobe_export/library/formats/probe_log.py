@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from soilprobe_edge.database import DamagedError
+from soilprobe_edge.domain.flags import CAUTIONS
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
-from soilprobe_export.library.cells.lab_values import Origin
-from soilprobe_export.library.files.source import Source
+from soilprobe_edge.tables import Cell
 from soilprobe_export.library.formats.measured import Measured
+from soilprobe_export.library.samples import Column
+from soilprobe_export.library.source import Source
 from soilprobe_export.library.wording import count, some
 
 if TYPE_CHECKING:
@@ -54,14 +56,14 @@ def read(source: Source) -> Measured:
     notes = [f"{count(len(ids), 'depth')} left out as {why}: {some(ids)}" for why, ids in left_out.items()]
     if repeated := [name for name, times in Counter(map(_id, kept)).items() if times > 1]:
         notes.append(f"taken as replicates, since their cores share a name: {some(repeated)}")
-    rows = list(map(_columns, kept))
+    rows, places = list(map(_cells, kept)), [f"{source}, scan {logged.result.scan_id}" for logged in kept]
     return Measured(
         str(source),
         GRID.centres,
         values[: len(kept)],
         "reflectance",
-        columns={name: [row[name] for row in rows] for name in rows[0]},
-        origins=[Origin(f"{source}, scan {logged.result.scan_id}") for logged in kept],
+        columns={name: Column.of([row[name] for row in rows], places) for name in rows[0]},
+        places=places,
         notes=notes,
         synthetic=any(logged.synthetic_soil for logged in kept),
         from_probe=True,
@@ -72,18 +74,18 @@ def _id(logged: "LoggedDepth") -> str:
     return f"{logged.core} {logged.result.depth.top_cm:g}-{logged.result.depth.bottom_cm:g}"
 
 
-def _columns(logged: "LoggedDepth") -> dict[str, str]:
-    result, place = logged.result, logged.result.position
+def _cells(logged: "LoggedDepth") -> dict[str, Cell]:
+    result, position = logged.result, logged.result.position
     return {
         "id": _id(logged),
         "core": logged.core.strip(),
-        # As 1.125, a depth could be taken for a number with its thousands marked.
-        "top_cm": f"{result.depth.top_cm:.6f}",
-        "bottom_cm": f"{result.depth.bottom_cm:.6f}",
-        "horizon": result.horizon or "",
-        "field": logged.field or "",
-        "latitude": f"{place.latitude:.7f}" if place else "",
-        "longitude": f"{place.longitude:.7f}" if place else "",
+        "top_cm": float(result.depth.top_cm),
+        "bottom_cm": float(result.depth.bottom_cm),
+        "horizon": result.horizon,
+        "field": logged.field,
+        "latitude": position.latitude if position else None,
+        "longitude": position.longitude if position else None,
         "probe": logged.probe,
+        "cautions": ";".join(flag for flag in result.flags if flag in CAUTIONS),
         "scan_id": result.scan_id,
     }

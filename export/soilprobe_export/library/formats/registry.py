@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from soilprobe_export.library.files.source import Source
 from soilprobe_export.library.formats import asd, ocean, probe_log, sed, table
 from soilprobe_export.library.formats.measured import Measured
+from soilprobe_export.library.source import Source
 
 
 class Format(Protocol):

@@ -10,10 +10,10 @@ import numpy as np
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import CHUNK_BYTES, Source
-from soilprobe_export.library.tables.batches import read_values
-from soilprobe_export.library.tables.sheet import PREVIEW_ROWS, Chosen, Place, Row, Sheet, SplitRow, split_row
+from soilprobe_export.library import limits
+from soilprobe_export.library.source import CHUNK_BYTES, Source
+from soilprobe_export.library.tables.numbers import Place, read_values
+from soilprobe_export.library.tables.sheet import PREVIEW_ROWS, Chosen, Row, Sheet, SplitRow, split_row
 
 _SEPARATORS = "\t;,"
 """Commas come last, since files with the other two may have them as decimal marks."""
@@ -103,7 +103,7 @@ class Delimited(Sheet):
                 raise InputError(
                     f"{self}: row {number}, column {line.count(self.separator, 0, wrong.start()) + 1} is not in "
                     f"the encoding {self.source.encoding}: save the file as CSV UTF-8, or name its encoding, "
-                    "such as --encoding cp1252 for Excel in western Europe and the Americas"
+                    "such as `encoding='cp1252'` for Excel in western Europe and the Americas"
                 )
             yield line
 

@@ -5,9 +5,8 @@ from importlib import import_module
 from typing import TypeVar
 
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells.names import fold
-from soilprobe_export.library.files.source import ZIP_MARK, Source, UnrecognisedError
-from soilprobe_export.library.options import declared_for
+from soilprobe_export.library.cells import fold
+from soilprobe_export.library.source import ZIP_MARK, FrameSource, Source, UnrecognisedError
 from soilprobe_export.library.tables import delimited
 from soilprobe_export.library.tables.sheet import Sheet
 from soilprobe_export.library.wording import some
@@ -25,6 +24,7 @@ _BINARY_FORMATS = {
 def find_table(source: Source, recognise: Callable[[Sheet], Found]) -> Found:
     """What `recognise` makes of the one sheet for which it raises no `UnrecognisedError`."""
     module = next((name for name, marks in _BINARY_FORMATS.items() if source.head.startswith(marks)), None)
+    module = "dataframe" if isinstance(source, FrameSource) else module
     sheets: Iterable[Sheet]
     if module:
         sheets = _chosen(source, import_module(f"{__package__}.{module}").sheets(source))
@@ -43,7 +43,7 @@ def find_table(source: Source, recognise: Callable[[Sheet], Found]) -> Found:
             break
     if len(found) > 1:
         raise InputError(
-            f"{source} has several tables that could be meant ({some(found)}): give --sheet NAME"
+            f"{source} has several tables that could be meant ({some(found)}): give `sheet=NAME`"
         )
     if found:
         return found.popitem()[1]
@@ -53,12 +53,12 @@ def find_table(source: Source, recognise: Callable[[Sheet], Found]) -> Found:
 
 
 def _chosen(source: Source, sheets: list[Sheet]) -> list[Sheet]:
-    wanted = declared_for(source.path, source.options.sheet_of) or source.options.sheet
+    wanted = source.declared("sheet")
     if not wanted or not any(sheet.title for sheet in sheets):
         return sheets
     if chosen := [sheet for sheet in sheets if fold(sheet.title) == fold(wanted)]:
         return chosen
     raise InputError(
         f"{source} has no sheet or object {wanted!r}, only {some(sheet.title for sheet in sheets)}: "
-        "give one of those, as --sheet FILE=NAME if files differ"
+        "give one of those, as `sheet_of={FILE: NAME}` if files differ"
     )

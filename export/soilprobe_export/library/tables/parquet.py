@@ -4,10 +4,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import Source, failing_as
-from soilprobe_export.library.tables.frame import Column, Frame
-from soilprobe_export.library.tables.sheet import Sheet
+from soilprobe_export.library import limits
+from soilprobe_export.library.source import Source, failing_as
+from soilprobe_export.library.tables.sheet import Frame, Sheet, StoredColumn
 
 
 def sheets(source: Source) -> list[Sheet]:
@@ -24,7 +23,7 @@ def sheets(source: Source) -> list[Sheet]:
         return [Frame(source, "", list(zip(names, map(_column, table.columns), strict=True)))]
 
 
-def _column(stored: pa.ChunkedArray) -> Column:
+def _column(stored: pa.ChunkedArray) -> StoredColumn:
     if not pa.types.is_floating(stored.type):
         return np.fromiter(stored.to_pylist(), dtype=object)
     # `to_numpy` imports pandas, which takes longer than reading a small file.

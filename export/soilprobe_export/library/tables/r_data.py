@@ -10,11 +10,10 @@ import pandas as pd
 import rdata
 import xarray
 
-from soilprobe_export.library.cells.names import has_column
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import Source, failing_as
-from soilprobe_export.library.tables.frame import Column, Frame
-from soilprobe_export.library.tables.sheet import Sheet
+from soilprobe_export.library import limits
+from soilprobe_export.library.cells import has_column
+from soilprobe_export.library.source import Source, failing_as
+from soilprobe_export.library.tables.sheet import Frame, Sheet, StoredColumn
 
 
 class _DataFrame(NamedTuple):
@@ -40,7 +39,7 @@ def _tables(name: str, content: object) -> Iterator[tuple[str, _DataFrame | xarr
             yield from _tables(f"{name}${key}" if name else str(key), member)
 
 
-def _with_row_names(table: _DataFrame | xarray.DataArray) -> list[tuple[str, Column]]:
+def _with_row_names(table: _DataFrame | xarray.DataArray) -> list[tuple[str, StoredColumn]]:
     columns = list(_columns("", table))
     names = (
         table.attributes.get("row.names")
@@ -56,7 +55,7 @@ def _with_row_names(table: _DataFrame | xarray.DataArray) -> list[tuple[str, Col
     return columns if numbered else [("id", labels.astype(object)), *columns]
 
 
-def _columns(name: str, content: Any) -> Iterator[tuple[str, Column]]:
+def _columns(name: str, content: Any) -> Iterator[tuple[str, StoredColumn]]:
     prefix = f"{name}." if name else ""
     if isinstance(content, _DataFrame):
         if len(content.columns) < len(names := content.attributes["names"]):

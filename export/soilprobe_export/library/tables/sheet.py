@@ -1,24 +1,28 @@
-"""What every kind of table offers: numbered rows of text."""
+"""What every kind of table offers: numbered rows of text, and numbers where it stores them as such."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells.lab_values import Notation, decimal_marks_in
-from soilprobe_export.library.cells.names import tidy, tidy_row
-from soilprobe_export.library.files.source import Source
-from soilprobe_export.library.options import declared_for
+from soilprobe_export.library.cells import as_text, tidy, tidy_row
+from soilprobe_export.library.lab_values import THOUSANDS_OR_DECIMAL, Notation, decimal_marks_in
+from soilprobe_export.library.source import Source
+from soilprobe_export.library.tables.numbers import Place, read_cell
 
 PREVIEW_ROWS = 60
 
 Chosen = str | list[Any]
 """Cells in the form that is quickest for their sheet, which alone can tell their `texts` or `numbers`."""
-Place = Callable[[int, int], str]
-"""Names a cell, from its row and column among the chosen."""
+StoredColumn = NDArray[Any]
+"""Floats, with NaN for no value, or objects, with None."""
 
 
 class Row(NamedTuple):
@@ -79,7 +83,7 @@ class Sheet(ABC):
     def notation(self, cells: Iterable[str]) -> Notation:
         """How this sheet writes values, from what is declared and from these cells of it."""
         options = self.source.options
-        declared = declared_for(self.source.path, options.decimal_of) or options.decimal
+        declared = self.source.declared("decimal")
         if declared:
             decimal, thousands = (".", ",") if declared == "point" else (",", ".")
         else:
@@ -106,3 +110,55 @@ def split_row(number: int, cells: list[Any], columns: Sequence[int]) -> SplitRow
     chosen = set(columns)
     others = [cell for column, cell in enumerate(padded) if column not in chosen]
     return SplitRow(number, [padded[column] for column in columns], others, len(cells))
+
+
+class StoredSheet(Sheet):
+    def __init__(self, source: Source, title: str) -> None:
+        super().__init__(source, title)
+        self._beyond_doubt: set[str] = set()
+
+    @abstractmethod
+    def _stored_rows(self) -> Iterable[tuple[int, list[Any]]]: ...
+
+    def rows(self) -> Iterator[Row]:
+        return (Row(number, list(self.texts(values))) for number, values in self._stored_rows())
+
+    def split_rows(self, columns: Sequence[int]) -> Iterator[SplitRow]:
+        rows = (split_row(number, values, columns) for number, values in self._stored_rows())
+        return (row._replace(others=list(self.texts(row.others))) for row in rows)
+
+    def texts(self, chosen: Iterable[Any]) -> Iterable[str]:
+        return map(self._text_of, chosen)
+
+    def numbers(self, chosen: Iterable[Chosen], width: int, place: Place) -> Floats:
+        rows = [self.floats(values, partial(place, row)) for row, values in enumerate(chosen)]
+        return np.array(rows).reshape(-1, width)
+
+    def floats(self, values: Iterable[Any], place: Callable[[int], str]) -> Floats:
+        return np.array(
+            [
+                value if isinstance(value, float) else read_cell(self._text_of(value), place, index)
+                for index, value in enumerate(values)
+            ]
+        )
+
+    def notation(self, cells: Iterable[str]) -> Notation:
+        return replace(super().notation(cells), stored=frozenset(self._beyond_doubt))
+
+    def _text_of(self, value: object) -> str:
+        text = as_text(value)
+        if text[-4:-3] == "." and not isinstance(value, str) and THOUSANDS_OR_DECIMAL.fullmatch(text):
+            self._beyond_doubt.add(text)
+        return text
+
+
+class Frame(StoredSheet):
+    """Its names are row 0, so that the other rows have the numbers that R shows."""
+
+    def __init__(self, source: Source, title: str, columns: Sequence[tuple[str, StoredColumn]]) -> None:
+        super().__init__(source, title)
+        self.names, self.columns = [name for name, _ in columns], [column for _, column in columns]
+
+    def _stored_rows(self) -> Iterator[tuple[int, list[Any]]]:
+        yield 0, self.names
+        yield from enumerate(map(list, zip(*self.columns, strict=True)), 1)

@@ -8,10 +8,9 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
-from soilprobe_export.library.files import limits
-from soilprobe_export.library.files.source import ZIP_MARK, Source, UnrecognisedError, failing_as
-from soilprobe_export.library.tables.sheet import Sheet
-from soilprobe_export.library.tables.stored import StoredSheet
+from soilprobe_export.library import limits
+from soilprobe_export.library.source import ZIP_MARK, Source, UnrecognisedError, failing_as
+from soilprobe_export.library.tables.sheet import Sheet, StoredSheet
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 

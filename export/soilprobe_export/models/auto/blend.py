@@ -1,108 +1,122 @@
-"""The `auto` estimator."""
+"""The default model: the mean of Gaussian processes on several views of a spectrum, and of small networks."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
-from soilprobe_edge.arrays import Floats, Integers
-from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.models.auto.kernel import KernelSearch
+from soilprobe_edge.arrays import Floats
+from soilprobe_export.graphs.builder import Tensor, Value
 from soilprobe_export.models.auto.networks import Networks
 from soilprobe_export.models.auto.processes import Processes, with_some_noise
+from soilprobe_export.models.auto.search import ERRORS, CovarianceSearch, ErrorTerm
 from soilprobe_export.models.auto.views import Components, View, noise_by_view
-from soilprobe_export.models.auto.warp import Warp
+from soilprobe_export.models.kernels import SPECTRUM, Predictor
+from soilprobe_export.models.rows import Rows
 from soilprobe_export.preprocessing.spec import Spec
 
 _NETWORK_SHARE = 0.2
 _NETWORK_WHITENING = 0.8
-_WORKING_NUMBERS = 2**18
+_BATCH_VALUES = 2**18
 
 
-def recipes_of(views: Sequence[View]) -> list[str]:
-    """What the spec must hold for these views."""
-    return [*(view.recipe for view in views), "raw"]
+@dataclass(frozen=True)
+class Warp:
+    """The standardised square root, which evens out the errors of amounts. A signed target stays as it is."""
+
+    rooted: Floats
+    """1 or 0 for each target."""
+    mean: Floats
+    sd: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "Warp":
+        rooted = (np.nanmin(values, axis=0) >= 0).astype(np.float64)
+        warped = cls(rooted, np.zeros(1), np.ones(1))(values)
+        sd = np.nanstd(warped, axis=0)
+        return cls(rooted, np.nanmean(warped, axis=0), np.where(sd > 0, sd, 1))
+
+    def __call__(self, values: Floats) -> Floats:
+        return (np.where(self.rooted, np.sqrt(abs(values)), values) - self.mean) / self.sd
+
+    def undo(self, warped: Tensor, error_variance: Floats) -> Tensor:
+        """The expected value: a square's mean exceeds the mean's square by the variance."""
+        plain = warped * self.sd + self.mean
+        root = np.maximum(plain, 0.0)
+        return (root * root + error_variance * self.sd**2) * self.rooted + plain * (1 - self.rooted)
 
 
-class Auto(BaseEstimator):
-    """Predicts every target from the features of `spec`. Y is [rows, targets], and may hold NaN."""
+@dataclass(frozen=True)
+class Blend:
+    """Predicts every target from the features of `spec`."""
 
-    def __init__(self, spec: Spec, views: Sequence[View], *, random_state: int = 0) -> None:
-        self.spec = spec
-        self.views = views
-        self.random_state = random_state
+    spec: Spec
+    views: Sequence[View]
+    warp: Warp
+    components: list[Components]
+    processes: list[Processes]
+    networks: Networks
 
+    @classmethod
     def fit(
-        self,
-        X: Floats,
-        Y: Floats,
-        groups: Integers | None = None,
-        noise: Floats | None = None,
-        weights: ArrayLike | None = None,
-    ) -> Self:
-        noise = np.empty((len(X), 0, X.shape[1])) if noise is None else noise
-        raw = self.spec.columns["raw"]
-        groups = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        weight = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=np.float64)
-        self.warp_ = Warp.of(Y)
-        warped = self.warp_(Y)
-        band_noises = noise_by_view(self.views, self.spec, with_some_noise(X[:, raw], noise[..., raw]))
-
-        self.components_, self.processes_, scores, noises = [], [], [], []
-        for view, band_noise in zip(self.views, band_noises, strict=True):
-            columns, wavelengths = self.spec.columns[view.recipe], self.spec.wavelengths(view.recipe)
+        cls, rows: Rows, *, spec: Spec, views: Sequence[View], seed: int, errors: Sequence[ErrorTerm] = ERRORS
+    ) -> "Blend":
+        X, raw, points = rows.features, spec.columns["raw"], rows.points()
+        noise = np.empty((len(X), 0, X.shape[1])) if rows.noise is None else rows.noise
+        weights, warp = rows.weights.astype(np.float64), Warp.of(rows.values)
+        warped = warp(rows.values)
+        band_noises = noise_by_view(views, spec, with_some_noise(X[:, raw], noise[..., raw]))
+        components, processes, scores, noises = [], [], [], []
+        for view, band_noise in zip(views, band_noises, strict=True):
+            columns, wavelengths = spec.columns[view.recipe], spec.wavelengths(view.recipe)
             features, added = X[:, columns], noise[..., columns].reshape(-1, len(wavelengths))
-            components = Components.of(view, features, band_noise, added)
-            search = KernelSearch(components.axes, wavelengths, view.band_freedom)
-            scores.append(components.scores(features))
-            noises.append(added @ components.projection)
-            by_row = noises[-1].reshape(*noise.shape[:2], len(components.sd))
-            self.components_.append(components)
-            self.processes_.append(
-                Processes.fit(search, scores[-1], by_row, warped, groups, weight, self.random_state)
+            components.append(own := Components.of(view, features, band_noise, added))
+            scores.append(own.scores(features))
+            noises.append(added @ own.projection)
+            search = CovarianceSearch(own.axes, wavelengths, view.band_freedom, errors)
+            by_row = noises[-1].reshape(*noise.shape[:2], len(own.sd))
+            processes.append(
+                Processes.fit(search, {**points, SPECTRUM: scores[-1]}, by_row, warped, weights, seed)
             )
-        inputs, input_noise = self._network_inputs(scores), self._network_inputs(noises)
-        self.networks_ = Networks.fit(inputs, input_noise, warped, weight, self.random_state)
-        return self
+        inputs, input_noise = (_network_inputs(views, components, one) for one in (scores, noises))
+        return cls(
+            spec, views, warp, components, processes, Networks.fit(inputs, input_noise, warped, weights, seed)
+        )
 
-    def predict(self, X: Floats) -> Floats:
-        batches = np.array_split(X, -(-len(X) // self._rows_at_once))
-        return np.vstack([self._predict(rows) for rows in batches])
-
-    def write_onnx(self, features: Tensor) -> Tensor:
-        features.graph.limit_rows_a_run(self._rows_at_once)
-        return self._predict(features)
+    def predict(self, features: Tensor) -> Tensor:
+        predictors = [processes.predictor() for processes in self.processes]
+        batch_size = max(_BATCH_VALUES // self.processes[0].alphas.size, 1)
+        if isinstance(features, Value):
+            features.graph.limit_batch_size(batch_size)
+            return self._predict(features, predictors)
+        batches = np.array_split(features, -(-len(features) // batch_size))
+        return np.vstack([self._predict(rows, predictors) for rows in batches])
 
     @property
     def settings(self) -> list[dict[str, Any]]:
-        scales = ["square root" if rooted else "linear" for rooted in self.warp_.rooted]
-        return [{"scale": scale, "centres": len(self.processes_[0].centres)} for scale in scales]
+        scales = ["square root" if rooted else "linear" for rooted in self.warp.rooted]
+        return [{"scale": scale, "centres": len(self.processes[0].centres)} for scale in scales]
 
-    def _predict(self, X: Tensor) -> Tensor:
+    def _predict(self, X: Tensor, predictors: list[Predictor]) -> Tensor:
         scores = [
             components.scores(X[:, self.spec.columns[view.recipe]])
-            for view, components in zip(self.views, self.components_, strict=True)
+            for view, components in zip(self.views, self.components, strict=True)
         ]
-        variances = np.array([processes.error_variance for processes in self.processes_])
+        variances = np.array([processes.error_variance for processes in self.processes])
         # Views that predict a target about as well share alike, and one that misses it has little say.
         merits = (variances.min(axis=0) / variances) ** 2
         shares = merits / merits.sum(axis=0) * (1 - _NETWORK_SHARE)
-        blend = self.networks_.predict(self._network_inputs(scores)) * _NETWORK_SHARE
-        for processes, one, share in zip(self.processes_, scores, shares, strict=True):
-            blend = blend + processes.predict(one) * share
-        return self.warp_.undo(blend, variances.min(axis=0))
+        blend = self.networks.predict(_network_inputs(self.views, self.components, scores)) * _NETWORK_SHARE
+        for predict, one, share in zip(predictors, scores, shares, strict=True):
+            blend = blend + predict({SPECTRUM: one}) * share
+        return self.warp.undo(blend, variances.min(axis=0))
 
-    @property
-    def _rows_at_once(self) -> int:
-        return max(_WORKING_NUMBERS // self.processes_[0].alphas.size, 1)
 
-    def _network_inputs(self, scores: list[Tensor]) -> Tensor:
-        """Each view's components, all whitened alike, with a mean variance of 1."""
-        inputs = []
-        for view, components, one in zip(self.views, self.components_, scores, strict=True):
-            sd = components.sd
-            wanted = sd ** ((1 - _NETWORK_WHITENING) / (1 - view.whitening))
-            inputs.append(one * (wanted / np.sqrt(np.mean(wanted**2)) / sd))
-        return np.hstack(inputs)
+def _network_inputs(views: Sequence[View], components: list[Components], scores: list[Tensor]) -> Tensor:
+    """Each view's components, all whitened alike, with a mean variance of 1."""
+    inputs = []
+    for view, own, one in zip(views, components, scores, strict=True):
+        wanted = own.sd ** ((1 - _NETWORK_WHITENING) / (1 - view.whitening))
+        inputs.append(one * (wanted / np.sqrt(np.mean(wanted**2)) / own.sd))
+    return np.hstack(inputs)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from soilprobe_edge.arrays import Floats, Integers
-from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.models.auto.kernel import Block, Kernel, KernelSearch, matern
+from soilprobe_edge.arrays import Floats
+from soilprobe_export.models.auto.search import Block, Covariance, CovarianceSearch
+from soilprobe_export.models.kernels import SPECTRUM, Points, Predictor, predictor
 
 MOST_CENTRES = 3000
 """Every row informs the fit, but a larger library is represented by a sample of this size."""
@@ -26,69 +26,51 @@ def with_some_noise(rows: Floats, noise: Floats) -> Floats:
 class Processes:
     """The targets share their centres, so a bundle stores the library once for each view."""
 
+    covariances: list[Covariance]
     centres: Floats
-    metrics: Floats
-    """[components, targets * components]."""
-    centre_norms: Floats
-    """[targets, centres], as is `alphas`."""
+    """[centres, components]."""
     alphas: Floats
-    slopes: Floats
+    """[targets, centres]."""
     error_variance: Floats
+    """[targets], by leaving one row out."""
 
     @classmethod
     def fit(
-        cls,
-        search: KernelSearch,
-        scores: Floats,
-        noise: Floats,
-        Y: Floats,
-        groups: Integers,
-        weights: Floats,
-        seed: int,
+        cls, search: CovarianceSearch, points: Points, noise: Floats, Y: Floats, weights: Floats, seed: int
     ) -> "Processes":
         """`noise` is [rows, draws, components], with no draws for a noiseless instrument."""
+        scores, groups = points[SPECTRUM], points["group"]
         # Groups in random order, the heaviest first, so that a sample or a block is a run of whole groups.
         order = np.argsort(np.random.default_rng(seed).permutation(groups.max() + 1)[groups], kind="stable")
         order = order[np.argsort(-weights[order], kind="stable")]
         centres = scores[order[:MOST_CENTRES]]
-        measured = with_some_noise(scores, noise)
-        noise = _balanced(noise[:, :_NOISE_DRAWS], len(centres))
+        measured = {**points, SPECTRUM: with_some_noise(scores, noise)}
+        noise = _antithetic(noise[:, :_NOISE_DRAWS], len(centres))
         fits = []
         for y in Y.T:
             known = order[~np.isnan(y[order])]
             parts = np.array_split(known, -(-len(known) // _BLOCK_ROWS))
-            blocks = [Block(measured[rows], y[rows], groups[rows], weights[rows]) for rows in parts]
-            kernel = search.fit(blocks[:_MOST_BLOCKS])
-            normal = NormalEquations(kernel, centres)
+            blocks = [
+                Block.of(
+                    {name: one[rows] for name, one in measured.items()}, y[rows], weights[rows], search.errors
+                )
+                for rows in parts
+            ]
+            covariance = search.fit(blocks[:_MOST_BLOCKS])
+            normal = NormalEquations(covariance, centres)
             for block, rows in zip(blocks, parts, strict=True):
                 normal.add(block, scores[rows], noise[rows])
-            fits.append((kernel, normal.solve(), normal.error_variance))
-        kernels, alphas, variances = zip(*fits, strict=True)
+            fits.append((covariance, normal.solve(), normal.error_variance))
+        covariances, alphas, variances = zip(*fits, strict=True)
+        return cls(list(covariances), centres, np.array(alphas), np.array(variances))
 
-        metrics = [kernel.stretch @ kernel.stretch.T for kernel in kernels]
-        norms = np.array([((centres @ metric) * centres).sum(axis=1) for metric in metrics])
-        slopes = [
-            k.linear * metric @ (alpha @ centres)
-            for k, metric, alpha in zip(kernels, metrics, alphas, strict=True)
-        ]
-        return cls(
-            centres, np.hstack(metrics), norms, np.array(alphas), np.column_stack(slopes), np.array(variances)
-        )
-
-    def predict(self, scores: Tensor) -> Tensor:
-        """[rows, components] -> [rows, targets]."""
-        (targets, centres), components = self.alphas.shape, self.centres.shape[1]
-        measured = scores @ self.metrics
-        norms = (measured.reshape(-1, targets, components) * scores.reshape(-1, 1, components)).sum(
-            axis=2, keepdims=True
-        )
-        products = (measured.reshape(-1, components) @ (-2 * self.centres.T)).reshape(-1, targets, centres)
-        nearby = (matern(products + self.centre_norms + norms) * self.alphas).sum(axis=2)
-        return nearby + scores @ self.slopes + self.alphas.sum(axis=1)
+    def predictor(self) -> Predictor:
+        """From the scores of spectra to [rows, targets]."""
+        return predictor([one.kernel for one in self.covariances], {SPECTRUM: self.centres}, self.alphas)
 
 
-def _balanced(noise: Floats, centres: int) -> Floats:
-    """Each draw and its opposite, which leave a row where it was. With two rows a centre, rows can take turns."""
+def _antithetic(noise: Floats, centres: int) -> Floats:
+    """Each draw and its opposite, so that the noise has no mean. A large library alternates the sign by row."""
     if len(noise) < 2 * centres:
         return np.hstack([noise, -noise])
     return np.asarray(noise * np.resize([1.0, -1.0], (len(noise), 1, 1)))
@@ -100,25 +82,28 @@ class NormalEquations:
     With no noise, and every row a centre, this is the exact process.
     """
 
-    def __init__(self, kernel: Kernel, centres: Floats) -> None:
-        self._kernel, self._centres = kernel, centres
-        self._left, self._right = kernel.between(centres, centres), np.zeros(len(centres))
+    def __init__(self, covariance: Covariance, centres: Floats) -> None:
+        self._covariance, self._centres = covariance, {SPECTRUM: centres}
+        self._left, self._right = (
+            covariance.kernel.between(self._centres, self._centres),
+            np.zeros(len(centres)),
+        )
         self._leave_one_out: list[Floats] = []
 
     def add(self, block: Block, scores: Floats, noise: Floats) -> None:
-        solution = self._kernel.solve(block)
+        solution = self._covariance.solve(block)
         self._leave_one_out.append(solution.alpha / solution.inverse.diagonal())
-        block = self._kernel.reweighted(block, solution)
+        block = self._covariance.reweighted(block, solution)
         copies = list(scores + noise.swapaxes(0, 1)) or [scores]
-        whitening = self._kernel.error_whitening(block) / len(copies) ** 0.5
+        whitening = self._covariance.error_whitening(block) / len(copies) ** 0.5
         y = whitening @ block.y
         for copy in copies:
-            design = whitening @ self._kernel.between(copy, self._centres)
+            design = whitening @ self._covariance.kernel.between({SPECTRUM: copy}, self._centres)
             self._left += design.T @ design
             self._right += y @ design
 
     def solve(self) -> Floats:
-        self._left.flat[:: len(self._centres) + 1] *= 1 + 1e-12
+        self._left.flat[:: len(self._right) + 1] *= 1 + 1e-12
         return np.asarray(
             cho_solve(cho_factor(self._left.T, overwrite_a=True, check_finite=False), self._right)
         )

@@ -1,1 +1,0 @@
-"""Finding and opening files, within limits."""

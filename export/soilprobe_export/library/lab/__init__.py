@@ -1,1 +1,0 @@
-"""Lab sheets, and joining them to spectra."""

@@ -1,1 +1,0 @@
-"""From the values in a file to checked reflectance."""

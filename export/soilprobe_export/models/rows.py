@@ -1,0 +1,114 @@
+"""What a model is fitted to, and what a fitted one offers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from soilprobe_edge.arrays import Floats, Integers, Mask
+from soilprobe_edge.domain.core import field_key
+from soilprobe_export.graphs.builder import Tensor
+from soilprobe_export.library.cells import fold
+from soilprobe_export.library.samples import Samples
+from soilprobe_export.models.base import as_measured
+from soilprobe_export.models.kernels import Points
+
+_EARTH_RADIUS_M = 6_371_000
+
+
+class Fitted(Protocol):
+    """A model of all the targets."""
+
+    def predict(self, features: Tensor) -> Tensor:
+        """[rows, features] -> [rows, targets]. Given a graph's value, it writes its ONNX."""
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """What fitting chose for each target."""
+
+
+Learner = Callable[["Rows"], Fitted]
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Floats
+    noise: Floats | None
+    """[rows, draws, features]: what the instrument might add to each row."""
+    values: Floats
+    """[rows, targets], NaN where the lab gave none."""
+    samples: Samples
+    groups: Integers
+    weights: Integers
+
+    @classmethod
+    def join(cls, parts: Sequence["Rows"]) -> "Rows":
+        noises = [part.noise for part in parts if part.noise is not None]
+        return cls(
+            np.vstack([part.features for part in parts]),
+            np.vstack(noises) if noises else None,
+            np.vstack([part.values for part in parts]),
+            Samples.join([part.samples for part in parts]),
+            np.concatenate([part.groups for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def measured(self) -> Floats:
+        return as_measured(self.features, self.noise)
+
+    def points(self) -> Points:
+        """What a kernel may look at besides the spectrum.
+
+        The labels are `row`, `group`, `core` and `field`; a row whose core or field is not known has one to
+        itself. The coordinates are `depth`, the layer's middle in cm, and `place`, in metres from the Earth's
+        centre or else the table's x and y; they are NaN where they are not known.
+        """
+        samples = self.samples
+        fields = list(map(field_key, samples.fields))
+        # The same name in two fields is two cores.
+        cores = [core and (field, fold(core)) for field, core in zip(fields, samples.cores, strict=True)]
+        north, east = np.radians(samples.positions).T
+        on_earth = np.column_stack(
+            [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+        )
+        return {
+            "row": np.arange(len(self)),
+            "group": np.unique(self.groups, return_inverse=True)[1],
+            "core": _first_row_with(cores),
+            "field": _first_row_with(fields),
+            "depth": samples.depths.mean(axis=1, keepdims=True),
+            "place": np.where(
+                np.isnan(on_earth).any(axis=1, keepdims=True),
+                np.pad(samples.xy, ((0, 0), (0, 1))),
+                _EARTH_RADIUS_M * on_earth,
+            ),
+        }
+
+    def take(self, rows: Mask | Integers) -> "Rows":
+        if rows.dtype == bool and rows.all():
+            return self
+        noise = None if self.noise is None else self.noise[rows]
+        samples = self.samples.take(np.arange(len(self))[rows])
+        return Rows(
+            self.features[rows], noise, self.values[rows], samples, self.groups[rows], self.weights[rows]
+        )
+
+    def with_new_groups(self, others: "Rows") -> "Rows":
+        return Rows.join([self, replace(others, groups=others.groups + self.groups.max() + 1)])
+
+    def mapped(self, linear: Callable[[Floats], Floats]) -> "Rows":
+        features = linear(self.features)
+        if self.noise is None:
+            return replace(self, features=features)
+        noise = linear(self.noise.reshape(-1, features.shape[1])) - linear(np.zeros((1, features.shape[1])))
+        return replace(self, features=features, noise=noise.reshape(self.noise.shape))
+
+
+def _first_row_with(labels: Sequence[object]) -> Integers:
+    first: dict[object, int] = {}
+    return np.array([first.setdefault(label, row) if label else row for row, label in enumerate(labels)])
