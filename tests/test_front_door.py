@@ -60,6 +60,13 @@ def test_every_function_has_a_real_signature_and_an_example(name):
 
 
 @pytest.mark.parametrize(
+    "name", [name for name in dir(soilprobe) if hasattr(getattr(soilprobe, name), "fit")]
+)
+def test_every_estimator_gives_its_shapes_and_an_example(name):
+    assert re.search(r"\[rows, .*Example:", getattr(soilprobe, name).__doc__, re.DOTALL)
+
+
+@pytest.mark.parametrize(
     ("function", "options"), [(soilprobe.train, Options), (soilprobe.read_library, ReadOptions)]
 )
 def test_the_keywords_are_those_of_the_options_with_the_same_defaults(function, options):

@@ -20,10 +20,15 @@ _LIBRARY_IN_USE = threading.Lock()  # Its C code keeps its state in globals.
 
 
 class Cubist(Regressor):
-    """The `cubist` library grows the rules, with the defaults of R's package.
+    """The `cubist` library grows the rules, with the defaults of R's package. X is [rows, features], and y is [rows].
 
-    Cross-validation picks among `committees` and `neighbours`; give one of each to fix them.
-    `max_distance` is Cubist's `maxd`, which the library would draw without regard to the seed.
+    Args:
+        committees, neighbours: Cross-validation in `folds` folds picks among these. Give one of each to fix them.
+        scale: Standardise the features first, since Cubist ignores those that vary little.
+        max_distance: Cubist's `maxd`, which the library would draw without regard to the seed.
+
+    Example:
+        soilprobe.Cubist(committees=(10,), neighbours=(0,)).fit(features, carbon).predict(new_features)
     """
 
     def __init__(

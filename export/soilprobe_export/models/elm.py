@@ -13,9 +13,14 @@ _PENALTIES = tuple(10.0 ** np.arange(-5, 3.1, 0.5))
 
 
 class ELM(Regressor):
-    """One layer of random sigmoid units, read out by ridge regression.
+    """One layer of random sigmoid units, read out by ridge regression. X is [rows, features], and y is [rows].
 
-    Cross-validation picks among `sizes` and `penalties`; give one of each to fix them.
+    Args:
+        sizes, penalties: Cross-validation picks among these numbers of units and ridge penalties. Give one of
+            each to fix them.
+
+    Example:
+        soilprobe.ELM(sizes=(128,)).fit(features, carbon).predict(new_features)
     """
 
     def __init__(

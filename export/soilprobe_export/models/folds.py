@@ -23,7 +23,7 @@ def assign_folds(groups: Integers, folds: int, seed: int, known: Mask | None = N
     measured = np.zeros((len(names), 0 if known is None else known.shape[1]), dtype=bool)
     if known is not None:
         np.logical_or.at(measured, group_of, known[:, np.argsort(-known.sum(axis=0), kind="stable")])
-    # Dealt like cards, alike groups next to each other and in random order among themselves.
+    # Alike groups come next to each other, in random order among themselves, and then go to the folds in turn.
     order = np.lexsort([np.random.default_rng(seed).random(len(names)), np.log2(sizes).round(), *measured.T])
     fold_of = np.empty(len(names), dtype=np.int64)
     fold_of[order] = np.arange(len(names)) % folds

@@ -19,7 +19,17 @@ _LIBRARY_ROWS_PER_LEAF_ROW = 2400
 
 
 class Forest(Regressor):
-    """Breiman's random forest, grown by xgboost on features cut into `bins` quantiles."""
+    """Breiman's random forest, grown by xgboost. X is [rows, features], and y is [rows].
+
+    Args:
+        trees: How many to grow.
+        feature_share: The share of the features that each split chooses among.
+        leaf_rows: The fewest rows in a leaf. Beyond 7,200 rows it grows with the library.
+        bins: The number of quantiles that each feature is cut into.
+
+    Example:
+        soilprobe.Forest(trees=200).fit(features, carbon).predict(new_features)
+    """
 
     def __init__(
         self,

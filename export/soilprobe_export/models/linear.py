@@ -93,28 +93,55 @@ class _Components(_Linear):
 
 
 class PLSR(_Components):
-    """Partial least squares. Without `n_components`, cross-validation picks up to `max_components`."""
+    """Partial least squares. X is features as [rows, features], and y is [rows].
+
+    Args:
+        n_components: Without it, cross-validation in `folds` folds picks up to `max_components`.
+        scale: Standardise the features first.
+
+    Example:
+        soilprobe.PLSR(n_components=8).fit(features, carbon).predict(new_features)
+    """
 
     def solve(self, products: CrossProducts) -> Floats:
         return solvers.pls_path(products, self.n_components or self.max_components)
 
 
 class PCR(_Components):
-    """Principal components regression. Without `n_components`, cross-validation picks up to `max_components`."""
+    """Principal components regression. X is features as [rows, features], and y is [rows].
+
+    Args:
+        n_components: Without it, cross-validation in `folds` folds picks up to `max_components`.
+        scale: Standardise the features first.
+
+    Example:
+        soilprobe.PCR(max_components=40).fit(features, carbon).predict(new_features)
+    """
 
     def solve(self, products: CrossProducts) -> Floats:
         return solvers.pcr_path(products, self.n_components or self.max_components)
 
 
 class MLR(_Linear):
-    """Ordinary least squares. It needs more rows than features."""
+    """Ordinary least squares. X is [rows, features] with more rows than features, and y is [rows].
+
+    Example:
+        soilprobe.MLR().fit(features, carbon).predict(new_features)
+    """
 
     def solve(self, products: CrossProducts) -> Floats:
         return solvers.least_squares(products)
 
 
 class Stepwise(_Linear):
-    """Least squares on features that enter and leave by the p-values of F-tests."""
+    """Least squares on features that enter and leave by F-tests. X is [rows, features], and y is [rows].
+
+    Args:
+        p_enter, p_exit: A feature enters at a p-value under the first, and leaves at one over the second.
+
+    Example:
+        soilprobe.Stepwise().fit(features, carbon).predict(new_features)
+    """
 
     def __init__(self, p_enter: float = P_ENTER, p_exit: float = P_EXIT) -> None:
         self.p_enter = p_enter

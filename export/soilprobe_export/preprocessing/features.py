@@ -15,7 +15,15 @@ from soilprobe_export.preprocessing.spec import Spec
 
 
 class Preprocess(TransformerMixin, BaseEstimator):
-    """From absorbance, [rows, bands of `grid`], to the features of the recipes, side by side."""
+    """From absorbance, [rows, bands of `grid`], to the features of the recipes, side by side.
+
+    Args:
+        grid: The bands of the input, such as a model's `manifest.grid`.
+        recipes: One or several, such as `sg(w=15,p=2,m=1)+snv`. Windows are counted in bands.
+
+    Example:
+        make_pipeline(soilprobe.Preprocess(grid, "sg+snv"), soilprobe.PLSR()).fit(absorbance, carbon)
+    """
 
     def __init__(self, grid: Grid, recipes: str | Sequence[str] = "raw") -> None:
         self.grid = grid
