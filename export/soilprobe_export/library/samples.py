@@ -1,5 +1,6 @@
 """The table of samples: all that is known of each spectrum, apart from the spectrum itself."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.domain.depth import parse_depth
 from soilprobe_edge.domain.flags import CAUTIONS
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells import NO_VALUE, as_text, find_column, fold
+from soilprobe_export.library.cells import NO_VALUE, SENTINELS, as_text, find_column, fold, to_number
 from soilprobe_export.library.lab_values import PLAIN, LabValue, Notation, read_lab_value, require_usable
 from soilprobe_export.library.options import ROLES
 
@@ -141,7 +142,12 @@ class Samples:
         """The columns that are declared for each role, or else those with one of its usual names."""
         named = {role: [find_column(name, self.columns)] for role, name in declared.items() if name}
         spoken_for = {name for names in named.values() for name in names}
-        free = {fold(name): name for name in self.columns if name not in spoken_for}
+        # `Core ID` and `Top (cm)` are core_id and top_cm.
+        free = {
+            "_".join(re.findall(r"[^\W_]+", fold(name))): name
+            for name in self.columns
+            if name not in spoken_for
+        }
         found = {
             role: named.get(role, []) if role in declared else [free[name] for name in usual if name in free]
             for role, usual in ROLES.items()
@@ -185,10 +191,12 @@ class Samples:
     def depths(self) -> Floats:
         """[rows, (top, bottom)] in cm."""
         depths = self._numbers("top_cm", "bottom_cm")
-        for row, written in enumerate(self._role("depth").labels):
-            if written:
-                with suppress(InputError):
-                    depths[row] = parse_depth(written)
+        for role, ends in (("top_cm", [0]), ("bottom_cm", [1]), ("depth", [0, 1])):
+            for row, written in enumerate(self._role(role).labels):
+                # Such as `10 cm` or `10-20`, but not a code for no value.
+                if written and np.isnan(depths[row, ends]).any() and to_number(written) not in SENTINELS:
+                    with suppress(InputError):
+                        depths[row, ends] = np.take(parse_depth(written), ends)
         return depths
 
     @property

@@ -66,6 +66,12 @@ def test_columns_have_roles_by_their_names_in_any_letter_case(read):
     )
 
 
+def test_headers_in_words_and_depths_with_their_unit_are_understood(read):
+    table = read("Core ID,Top (cm),Bottom cm,400,404\nA,10 cm,20cm,0.1,0.2\nB,-999,5,0.1,0.2\n").samples
+    assert table.cores == ["A", "B"]
+    np.testing.assert_equal(table.depths, [[10, 20], [NAN, 5]])
+
+
 def test_an_option_gives_a_role_another_column_or_none(read):
     text = "id,site,pit,cm,x,400,404\na,P1,7,10 to 20 cm,3,0.1,0.2\n"
     table = read(text, roles={"core": "SITE", "depth": "cm", "x": None}).samples
