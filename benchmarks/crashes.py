@@ -1,14 +1,17 @@
-"""kill -9 at random moments of scanning and installing, and I/O errors at chosen system calls.
+"""kill -9 at random moments of scanning, installing and migrating, and I/O errors at chosen system calls.
 
 After each, every depth that was reported saved must be in the log with its counts and in its core's CSV, and the
-active model must be whole: the one last reported active, or the one that was being installed.
+active model must be whole: the one last reported active, or the one that was being installed. A log that was being
+migrated must be wholly of the old format or of the new, with the same rows.
 """
 
 import argparse
 import csv
+import gzip
 import itertools
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -20,18 +23,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import command
 from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_edge.log.reader import read_log
+from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.model.bundle import Bundle, sha256
 from soilprobe_edge.probe_file.settings import ProbeSettings, RoutineSettings
 from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.emulated import open_rig
 from soilprobe_edge.scanning.prediction import logged_spectrum
-from soilprobe_edge.scanning.unattended import run_unattended
+from soilprobe_edge.scanning.routine import run_unattended
 from soilprobe_edge.store import models
 from soilprobe_edge.store.models import ModelStore
 
@@ -76,7 +81,7 @@ class Audit:
         with read_log(self.data) as log:
             for name in {core for core, _ in saved}:
                 core = log.last_core(name, emulated=True, synthetic_soil=True)
-                for result in (depth.result for depth in (log.depths_of(*core) if core else ())):
+                for result in log.profile(core).layers if core else ():
                     if result.estimates and logged_spectrum(log, result.scan_id)[1].mean() > 0:
                         logged.add((name, result.label))
                 for sheet in self.data.glob(f"cores/{name}-*.csv"):
@@ -208,6 +213,74 @@ ERRORS = [
 ]
 
 
+def _old_log(folder: Path) -> Path:
+    shutil.rmtree(data := folder / "migrating", ignore_errors=True)
+    data.mkdir()
+    (data / "log.sqlite").write_bytes(
+        gzip.decompress(SAMPLE.with_name("log-format-1.sqlite.gz").read_bytes())
+    )
+    return data
+
+
+def _migrate(data: Path, tell: Tell = lambda line: None) -> None:
+    tell("begun")
+    with write_log(data):
+        pass
+
+
+def _contents(data: Path) -> list[str]:
+    with closing(sqlite3.connect(data / "log.sqlite")) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return [f"format {connection.execute('PRAGMA user_version').fetchone()[0]}", *connection.iterdump()]
+
+
+def _interrupted_migrations(folder: Path, interruptions: Iterable[Callable[[Path], object]]) -> Counter[str]:
+    """How many left each format. Each must leave the log as it was or migrated, and the next writer must finish."""
+    before = _contents(data := _old_log(folder))
+    _migrate(data)
+    after, left = _contents(data), Counter()
+    for interrupt in interruptions:
+        interrupt(data := _old_log(folder))
+        # The audit reads a copy, so that the next writer meets the files just as they were left.
+        shutil.rmtree(copy := folder / "audited", ignore_errors=True)
+        found = _contents(shutil.copytree(data, copy))
+        assert found in (before, after)
+        left[found[0]] += 1
+        _migrate(data)
+        assert _contents(data) == after
+    return left
+
+
+def kill_migrations(folder: Path, kills: int) -> Counter[str]:
+    """At moments spread evenly over a migration."""
+
+    def kill(delay_s: float | None, data: Path) -> float:
+        return _killed(partial(_migrate, data), "begun", delay_s)[1]
+
+    span_s = min(kill(None, _old_log(folder)) for _ in range(3))
+    return _interrupted_migrations(folder, (partial(kill, span_s * n / kills) for n in range(kills)))
+
+
+def inject_into_migrations(folder: Path, fault: str, writes_apart: int = 1) -> Counter[str]:
+    """With a fault of strace's, such as `signal=KILL`, at every sync of a migration and at its writes."""
+    code = "import pathlib, sys; from soilprobe_edge.log.writer import write_log\n"
+    code += "with write_log(pathlib.Path(sys.argv[1])): pass"
+
+    def traced(call: str, options: list[str], data: Path) -> str:
+        strace = ["strace", "-o", trace := folder / "trace", "-e", f"trace={call}", *options]
+        subprocess.run([*strace, sys.executable, "-c", code, data], capture_output=True)
+        said = trace.read_text()
+        assert not options or "INJECTED" in said or "SIGKILL" in said
+        return said
+
+    faults = [
+        partial(traced, call, ["-e", f"inject={call}:{fault}:when={when}"])
+        for call, apart in (("pwrite64", writes_apart), ("fdatasync", 1))
+        for when in range(1, traced(call, [], _old_log(folder)).count(f"{call}(") + 1, apart)
+    ]
+    return _interrupted_migrations(folder, faults)
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--kills", type=int, default=500)
@@ -219,6 +292,12 @@ def main() -> None:
         for fault in ERRORS:
             inject(audit, *fault)
         audit.check_everything()
+        migrations = {"kills at any moment": kill_migrations(Path(folder), chosen.kills)} | {
+            f"{fault} at each write and sync": inject_into_migrations(Path(folder), fault)
+            for fault in ("signal=KILL", "error=EIO", "error=ENOSPC")
+        }
+    for what, left in migrations.items():
+        print(f"migrating, {what}: {left['format 1']} left format 1 whole, and {left['format 2']} format 2")
     print(", ".join(f"{times} {what}" for what, times in sorted(audit.counts.items())))
     print(
         f"{len(audit.saved)} depths acknowledged, {len(audit.lost)} lost; {audit.bad_models} half-installed models"

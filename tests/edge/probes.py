@@ -1,18 +1,21 @@
 """Emulated probes for the tests to drive."""
 
+import gzip
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_edge.probe_file.settings import ProbeSettings, RoutineSettings
 from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.emulated import open_rig
+from soilprobe_edge.scanning.routine import run_unattended
 from soilprobe_edge.scanning.steps import Kind
-from soilprobe_edge.scanning.unattended import run_unattended
 from tests.support import csv_rows, run
 
 QUICK = RoutineSettings(frames=8)
+SAMPLES = Path(__file__).parent / "samples"
 SOIL = [300, 2300], [0.05, 0.5]
 
 
@@ -44,6 +47,24 @@ def next_result(routine):
     while not (outcome := routine.advance()).result:
         assert outcome.trouble is None
     return outcome
+
+
+def sample_log(data, version):
+    """Each holds core 007: an accepted depth of reflectance 0.3, and a saturated one. Format 2 fills every table."""
+    data.mkdir(parents=True, exist_ok=True)
+    (data / "log.sqlite").write_bytes(
+        gzip.decompress((SAMPLES / f"log-format-{version}.sqlite.gz").read_bytes())
+    )
+    return data
+
+
+def copied_rows(data):
+    """By table, all that a copy must carry: everything but a file's own id, bookmarks and counters."""
+    tables = {name for (name,) in sql(data, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
+    return {
+        table: {row[table == "entries" :] for row in sql(data, f"SELECT * FROM {table}")}
+        for table in tables - {"identity", "bookmarks", "sqlite_sequence"}
+    }
 
 
 def sql(data, statement):

@@ -12,9 +12,9 @@ from benchmarks.crashes import SAMPLE, Audit, begin, saved_depths, variant
 from soilprobe_edge.log import stamps
 from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.emulated import open_rig
-from soilprobe_edge.store.card import CardState, card_status
+from soilprobe_edge.sd_card import CardState, card_status
 from soilprobe_edge.store.models import ModelStore
-from tests.edge.probes import next_result, results, rig_of, scan_core, scanning
+from tests.edge.probes import next_result, results, rig_of, sample_log, scan_core, scanning
 from tests.support import invoke, refusal, require, run
 
 
@@ -56,7 +56,7 @@ def test_a_card_that_fills_warns_first_then_stops_clearly_and_spoils_nothing(car
     audit = begin(card)
     (card / "photos").write_bytes(bytes(500_000))
     result = invoke(*scan(audit.data, "A", "0:1000:10"))
-    assert result.stderr.index("The card needs care: only 1 MB free") < result.stderr.index("saved")
+    assert result.stderr.index("The SD card needs care: only 1 MB free") < result.stderr.index("saved")
     assert result.exit_code == 1
     assert "disk is full" in result.stderr.splitlines()[-1]
     saved = saved_depths("A", result.stderr)
@@ -102,6 +102,20 @@ def test_a_read_only_card_refuses_clearly_and_can_still_be_read(card, tmp_path, 
     assert "read-only" in refusal("models", "install", variant(tmp_path, "new"), "--data", card)
     assert results(card) == results(tmp_path / "data")
     assert ModelStore(card).active().packed == SAMPLE.read_bytes()
+
+
+@pytest.mark.parametrize("trouble", ["read-only", "free space"])
+def test_an_older_log_is_read_whole_from_a_card_that_cannot_take_its_migration(card, tmp_path, trouble):
+    before = (sample_log(card, 1) / "log.sqlite").read_bytes()
+    if trouble == "read-only":
+        system("mount", "-o", "remount,ro", card)
+    else:
+        with suppress(OSError), (card / "photos").open("wb") as file:
+            file.write(bytes(2_000_000))
+        assert shutil.disk_usage(card).free == 0
+    assert trouble in refusal(*scan(card, "B", "0-5"))
+    assert results(card) == results(sample_log(tmp_path / "data", 1))
+    assert (card / "log.sqlite").read_bytes() == before
 
 
 def test_a_power_cut_loses_nothing_though_the_clock_comes_back_earlier(tmp_path, monkeypatch):

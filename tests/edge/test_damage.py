@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from soilprobe_edge.scanning.routine import run_unattended
 from soilprobe_edge.scanning.steps import Kind
-from soilprobe_edge.scanning.unattended import run_unattended
 from tests.edge.probes import advance_to, next_result, results, scan_core, scanning, sql
 from tests.support import refusal, run
 

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from soilprobe_bridge.hardware import GpsSettings, Shutter
-from soilprobe_edge.doctor import computer
-from soilprobe_edge.doctor.examination import examine
-from soilprobe_edge.doctor.findings import Verdict
+from soilprobe_edge import doctor
+from soilprobe_edge.doctor import Verdict, examine
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.store.models import ModelStore
 from tests.edge.probes import rig_of
@@ -89,7 +88,7 @@ def test_faults_of_the_computer_fail_the_command(tmp_path, synthetic_bundle, mon
     (tmp_path / "hwmon1").mkdir()
     (tmp_path / "hwmon1/name").write_text("rpi_volt\n")
     (tmp_path / "hwmon1/in0_lcrit_alarm").write_text("1\n")
-    monkeypatch.setattr(computer, "_MONITORS", tmp_path)
+    monkeypatch.setattr(doctor, "_MONITORS", tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=2_000_000))
     outcome = invoke("doctor", "--emulate", "--data", tmp_path)
     assert outcome.exit_code == 1
@@ -100,11 +99,11 @@ def test_a_model_beyond_the_units_range_fails(tmp_path, synthetic_bundle):
     ModelStore(tmp_path).install(synthetic_bundle)
     bench = rig_of().bench
     narrow = replace(bench.nir.calibration, wavelength_coefficients=(1060, 3))
-    assert "the model needs" in computer.check_model(tmp_path, [bench.visible.calibration, narrow]).text
+    assert "the model needs" in doctor._check_model(tmp_path, [bench.visible.calibration, narrow]).text
 
 
 def test_a_sound_model_of_real_soil_passes(tmp_path, synthetic_bundle, monkeypatch):
     model = Model.open(synthetic_bundle)
     model.manifest = replace(model.manifest, synthetic=False)
     monkeypatch.setattr(ModelStore, "active", lambda store: model)
-    assert computer.check_model(tmp_path, []).verdict is Verdict.OK
+    assert doctor._check_model(tmp_path, []).verdict is Verdict.OK

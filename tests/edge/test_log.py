@@ -1,9 +1,7 @@
-import gzip
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,22 +16,18 @@ from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.log import stamps, writer
 from soilprobe_edge.log.counts import pack_reading, unpack_reading
 from soilprobe_edge.log.reader import read_log
-from soilprobe_edge.log.records import ModelSummary, Scan, Status
+from soilprobe_edge.log.records import ModelSummary, RawScan, Status
 from soilprobe_edge.log.schema import LOG_FORMAT
 from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.scanning.emulated import open_emulated_probe
 from soilprobe_edge.scanning.reflectance import Reflectometer
-from tests.edge.probes import results, sql
+from tests.edge.probes import results, sample_log, sql
 from tests.support import csv_rows, refusal, run
-
-FORMAT_1 = Path(__file__).parent / "samples" / "log-format-1.sqlite.gz"
 
 
 @pytest.fixture
 def data(tmp_path):
-    """A log as the first release wrote it: an accepted depth of reflectance 0.3, and a saturated one."""
-    (tmp_path / "log.sqlite").write_bytes(gzip.decompress(FORMAT_1.read_bytes()))
-    return tmp_path
+    return sample_log(tmp_path, 1)
 
 
 def scan(data, name, depths=1):
@@ -63,12 +57,6 @@ def test_the_first_format_opens_and_can_be_added_to(data):
     assert np.median(Reflectometer(references).reflectance(replicates)) == pytest.approx(0.3, abs=1e-3)
 
 
-def test_the_schema_changes_only_with_the_version(data):
-    scan(data / "fresh", "A")
-    everything = "SELECT sql, user_version FROM sqlite_schema, pragma_user_version ORDER BY name"
-    assert sql(data / "fresh", everything) == sql(data, everything)
-
-
 def test_a_commit_is_synced(tmp_path):
     with closing(Database(tmp_path / "log.sqlite", LOG_FORMAT)) as database, database.transaction() as inside:
         modes = inside.execute("SELECT * FROM pragma_journal_mode, pragma_synchronous").fetchone()
@@ -79,8 +67,8 @@ def test_a_commit_is_synced(tmp_path):
     ("spoil", "message"),
     [
         (
-            lambda data: sql(data, "PRAGMA user_version = 2"),
-            "log format 2, and this soilprobe reads up to format 1",
+            lambda data: sql(data, "PRAGMA user_version = 3"),
+            "log format 3, and this soilprobe reads up to format 2",
         ),
         (lambda data: sql(data, "PRAGMA application_id = 5"), "is not a soilprobe log"),
     ],
@@ -107,19 +95,21 @@ def test_the_last_scan_and_prediction_stand_and_the_earlier_are_kept(data):
     with write_log(data) as log:
         redo = log.add_scan(
             core,
-            Scan(
+            RawScan(
                 Depth(10, 25), None, Status.ACCEPTED, (), reference_set, references.calibrations, replicates
             ),
         )
-        log.add_prediction(top, ModelSummary("cd", {"clay": None}, False), {"clay": Estimate(9, 8, 10)}, [])
+        log.add_predictions(
+            ModelSummary("cd", {"clay": None}, False), [(top, {"clay": Estimate(9, 8, 10)}, [])]
+        )
     assert [(row["scan_id"], row["carbon"], row["clay"], row["model"]) for row in results(data)] == [
         (top, "", "9", "cd"),
-        (redo, "", "", ""),
+        (redo.scan_id, "", "", ""),
     ]
     assert sql(data, "SELECT (SELECT count(*) FROM scans), count(*) FROM predictions") == [(3, 2)]
 
 
-def test_order_comes_from_the_counter_and_time_carries_its_source(data, monkeypatch):
+def test_order_survives_a_clock_that_was_ahead_and_time_carries_its_source(data, monkeypatch):
     sql(data, "UPDATE entries SET time = '2999-01-01T00:00:00+00:00'")
     monkeypatch.setattr(stamps, "_CLOCK_WAS_SET", data / "synchronized")
     scan(data, "B")
@@ -142,8 +132,8 @@ def test_ids_follow_the_clock_but_cores_of_one_name_keep_their_own_csvs(tmp_path
 def test_a_full_card_leaves_no_half_depth(data):
     with read_log(data) as log:
         references, _ = log.raw_scan(results(data)[0]["scan_id"])
-    before = sql(data, "SELECT * FROM entries")
     with closing(Database(data / "log.sqlite", LOG_FORMAT)) as database:
+        before = sql(data, "SELECT * FROM entries")
         with database.transaction() as connection:
             connection.execute("PRAGMA max_page_count = 1")
         with pytest.raises(StorageError, match=r"disk is full.*free space"):

@@ -7,8 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from soilprobe_edge.cli import serving
+from soilprobe_edge.cli import serve
 from soilprobe_edge.domain.flags import CAUTIONS, REMEDIES
+from soilprobe_edge.page import server
 from tests.support import run
 from tests.test_docs import ROOT, examples
 
@@ -27,9 +28,9 @@ def test_the_commands_run_on_emulated_instruments(tmp_path, monkeypatch, synthet
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SOILPROBE_DATA", str(tmp_path / "data"))
-    monkeypatch.setattr(serving, "time", SimpleNamespace(sleep=ctrl_c))
-    monkeypatch.setattr(serving, "share_one_heap", lambda: None)
-    monkeypatch.setattr(serving.signal, "signal", lambda *arguments: None)
+    monkeypatch.setattr(serve, "time", SimpleNamespace(sleep=ctrl_c))
+    monkeypatch.setattr(server, "share_one_heap", lambda: None)
+    monkeypatch.setattr(serve.signal, "signal", lambda *arguments: None)
     shutil.copy(synthetic_bundle, "farm.soilmodel")
     without_hardware = {"doctor": ["--emulate"], "scan": ["--emulate", "--yes"], "serve": ["--port", "0"]}
     said = ""

@@ -9,8 +9,7 @@ from soilprobe_bridge.hardware import Lamp
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.probe_file.curves import Curve, read_curve
 from soilprobe_edge.probe_file.reading import find_settings, probe_wavelengths, read_probe_file
-from soilprobe_edge.probe_file.settings import ProbeSettings
-from soilprobe_edge.probe_file.writing import probe_file_text
+from soilprobe_edge.probe_file.settings import ProbeSettings, probe_file_text
 from tests.support import run
 
 

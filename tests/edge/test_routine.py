@@ -17,11 +17,13 @@ from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.probe_file.curves import Curve
 from soilprobe_edge.probe_file.settings import Standard
 from soilprobe_edge.scanning.depths import parse_depths
+from soilprobe_edge.scanning.routine import run_unattended
 from soilprobe_edge.scanning.steps import Kind
-from soilprobe_edge.scanning.unattended import run_unattended
 from soilprobe_edge.store.models import ModelStore
 from tests.bridge.units import eventually, spy
 from tests.edge.probes import SOIL, advance_to, next_result, results, rig_of, scanning, sql
+from tests.edge.results.logs import table
+from tests.support import run
 
 REFERENCES = [Kind.WARM_UP, Kind.WHITE, Kind.DARK]
 GREY = Standard(Curve((400, 2200), (0.45, 0.5)))
@@ -313,3 +315,35 @@ def test_a_scan_has_the_gps_position_or_none_and_is_kept_either_way(tmp_path):
         ("accepted", "52.5", "-1.25", "gps"),
         ("accepted", "", "", "gps"),
     ]
+
+
+@pytest.mark.parametrize(("depths", "sittings"), [("0:20:10", 1), ("0:20:10", 2), ("0:30:10", 2)])
+def test_a_core_stays_at_its_hole_when_its_depths_are_scanned_again_elsewhere(tmp_path, depths, sittings):
+    rig = rig_of(gps=GpsSettings("gps"))
+
+    def go_to(routine, latitude):
+        rig.gps.position = (latitude, -1.25)
+        eventually(lambda: (fix := routine.probe.gps.position()) and fix.latitude == latitude)
+
+    with scanning(tmp_path, depths, rig) as probe:
+        routine = probe.routine
+        go_to(routine, 52.5)
+        done = [next_result(routine).result.depth for _ in range(2)]
+        if sittings == 2:
+            routine.open_core("A")
+        go_to(routine, 52.75)
+        for depth in done:
+            routine.redo(depth)
+            next_result(routine)
+    assert results(tmp_path, "latitude") == [("52.75",)] * 2
+    assert table(tmp_path, "--means 0-20", "latitude") == [("52.5",)]
+    features = json.loads(run("results", "--format", "geojson", "--data", tmp_path).stdout)["features"]
+    assert [feature["geometry"]["coordinates"] for feature in features] == [[-1.25, 52.5]] * 2
+
+
+def test_a_core_goes_on_under_another_spelling_of_its_field(tmp_path):
+    with scanning(tmp_path) as probe:
+        begun = probe.routine.open_core("B", {Depth(0, 10): None}, field="North")
+        assert probe.routine.open_core("B", field="north ").id == begun.id
+        with pytest.raises(InputError, match="in the field North"):
+            probe.routine.open_core("B", field="north 2")

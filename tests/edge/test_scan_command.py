@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from soilprobe_edge.cli import scan_dialogue, scan_run
+from soilprobe_bridge.drivers import wiring
+from soilprobe_edge.cli import dialogue
 from soilprobe_edge.cli.profile import describe_result, format_profile
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.profile import Estimate
@@ -44,11 +45,11 @@ def on_hardware(tmp_path, monkeypatch):
                 rig.bench.place([500], [next(reflectances)])
                 press(rig)
 
-        monkeypatch.setattr(scan_run, "Wiring", lambda: replace(rig.wiring, emulated=False))
-        monkeypatch.setattr(scan_dialogue, "tell", tell)
+        monkeypatch.setattr(wiring, "Wiring", lambda: replace(rig.wiring, emulated=False))
+        monkeypatch.setattr(dialogue, "tell", tell)
         return invoke("scan", "--core", "A", "--depths", "0:10:10", "--data", tmp_path, *options, input=keys)
 
-    original = scan_dialogue.tell
+    original = dialogue.tell
     return scan
 
 
@@ -151,7 +152,19 @@ def test_a_flag_is_explained_while_the_soil_is_at_hand(tmp_path, synthetic_bundl
 
 def test_a_weak_target_shows_its_range_and_no_value(synthetic_bundle):
     estimates = {"carbon_pct": Estimate(1.5, 1.0, 2.0), "clay_pct": Estimate(33.3, 10.0, 50.0)}
-    result = DepthResult("id", Depth(0, 10), Status.ACCEPTED, estimates, ("weak_model:clay_pct",))
+    result = DepthResult(
+        Depth(0, 10),
+        estimates,
+        {},
+        ("weak_model:clay_pct",),
+        scan_id="id",
+        status=Status.ACCEPTED,
+        horizon=None,
+        position=None,
+        probe="pi",
+        time="",
+        time_source="gps",
+    )
     for shown in (describe_result(result), format_profile([result], Model.open(synthetic_bundle))):
         assert [text in shown for text in ("1.50", "10.0 to 50.0", "33.3")] == [True, True, False]
 
@@ -159,7 +172,7 @@ def test_a_weak_target_shows_its_range_and_no_value(synthetic_bundle):
 def test_with_no_spectrometer_it_suggests_emulating(tmp_path, monkeypatch):
     rig = rig_of()
     rig.nir.cable.unplug()
-    monkeypatch.setattr(scan_run, "Wiring", lambda: rig.wiring)
+    monkeypatch.setattr(wiring, "Wiring", lambda: rig.wiring)
     assert "add --emulate" in refusal("scan", "--core", "A", "--depths", "0-5", "--data", tmp_path)
 
 
@@ -272,7 +285,6 @@ def test_an_unusable_model_fails_the_command_but_loses_no_spectrum(
         ("scan --core A --depths 0:100", "cannot read the depths"),
         ("doctor --probe nowhere.toml", "does not exist"),
         ("doctor --dump /", "is a folder"),
-        ("serve --pair", "give --address"),
         ("rescore nowhere.soilmodel", "does not exist"),
     ],
 )

@@ -12,6 +12,6 @@ from soilprobe_edge.cli.options import data_option
 @data_option
 def answer(data: Path) -> None:
     """What push and pull run on the probe."""
-    from soilprobe_edge.link import answering
+    from soilprobe_edge import link
 
-    answering.answer(sys.stdin.buffer, sys.stdout.buffer, data)
+    link.answer(sys.stdin.buffer, sys.stdout.buffer, data)

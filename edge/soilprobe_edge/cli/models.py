@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from soilprobe_edge.cli.options import data_option
+from soilprobe_edge.errors import BundleError
+from soilprobe_edge.tables import format_table
 
 
 @click.group()
@@ -27,9 +29,7 @@ def install(bundle: Path, data: Path) -> None:
 @data_option
 def list_models(data: Path) -> None:
     """Show the active model, then those that a rollback would reach."""
-    from soilprobe_edge.errors import BundleError
     from soilprobe_edge.store.models import ModelStore
-    from soilprobe_edge.tables import format_table
 
     store = ModelStore(data)
     rows = []

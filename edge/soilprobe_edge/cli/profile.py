@@ -5,17 +5,15 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from soilprobe_edge.log.records import DepthResult, Status
-from soilprobe_edge.results.report.wording import is_weak, span, warnings
+from soilprobe_edge.results.wording import is_weak, span, warnings
 from soilprobe_edge.tables import Cell, format_cell, format_table
 
 if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model
 
-Column = list[Cell]
-
 _HASH_DIGITS = 12
 _BAR_WIDTH = 10
-_TARGETS_A_TABLE = 2  # More would not fit a terminal's width.
+_TARGETS_PER_TABLE = 2  # More would not fit a terminal's width.
 
 
 def describe_model(model: "Model") -> str:
@@ -37,12 +35,12 @@ def describe_result(result: DepthResult) -> str:
 
 def format_profile(results: Sequence[DepthResult], model: "Model | None") -> str:
     """A row a depth. Each target has its value, its interval, and a bar from zero."""
-    depths: Column = ["depth", *(result.label for result in results)]
+    depths: list[Cell] = ["depth", *(result.label for result in results)]
     labels = _labels(model) if model and any(result.estimates for result in results) else {}
     targets = [_target_columns(target, label, results) for target, label in labels.items()]
     tables = [
-        [depths, *chain(*targets[start : start + _TARGETS_A_TABLE])]
-        for start in range(0, len(targets) or 1, _TARGETS_A_TABLE)
+        [depths, *chain(*targets[start : start + _TARGETS_PER_TABLE])]
+        for start in range(0, len(targets) or 1, _TARGETS_PER_TABLE)
     ]
     tables[-1].append(["notes", *map(_notes, results)])
     raised = dict.fromkeys(
@@ -52,12 +50,12 @@ def format_profile(results: Sequence[DepthResult], model: "Model | None") -> str
     return "\n".join(["\n\n".join(map(_table, tables)), *legend])
 
 
-def _table(columns: Sequence[Column]) -> str:
+def _table(columns: Sequence[list[Cell]]) -> str:
     header, *rows = zip(*columns, strict=True)
     return format_table([str(name) for name in header], rows)
 
 
-def _target_columns(target: str, label: str, results: Sequence[DepthResult]) -> list[Column]:
+def _target_columns(target: str, label: str, results: Sequence[DepthResult]) -> list[list[Cell]]:
     largest = max(result.estimates[target].value for result in results if target in result.estimates)
     rows: list[tuple[Cell, ...]] = [(label, "90 % interval", "")]
     for result in results:

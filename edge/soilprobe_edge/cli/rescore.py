@@ -1,10 +1,14 @@
 """`soilprobe rescore`"""
 
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from soilprobe_edge.cli.options import data_option
+from soilprobe_edge.errors import InputError
+from soilprobe_edge.tables import Cell, write_csv
 
 
 @click.command()
@@ -19,6 +23,24 @@ def rescore(bundle: Path | None, core: str | None, field: str | None, data: Path
 
     New and old values go to stdout side by side, as CSV. `results` then gives the new; the old stay in the log.
     """
-    from soilprobe_edge.cli.rescore_table import rescore_to_stdout
+    from soilprobe_edge.cli.profile import describe_model
+    from soilprobe_edge.scanning import rescoring
 
-    rescore_to_stdout(data, bundle, core=core, field=field)
+    model = rescoring.model_to_rescore_with(data, bundle)
+    depths = rescoring.rescore(data, model, core=core, field=field)
+    done, troubles = 0, []
+
+    def rows() -> Iterator[list[Cell]]:
+        nonlocal done
+        for new in depths:
+            if new.trouble:
+                troubles.append(new.trouble)
+            else:
+                done += 1
+                yield from new.rows()
+
+    write_csv(sys.stdout, rescoring.RESCORE_HEADER, rows())
+    reason = "" if done or troubles else ", as every scan has its predictions already"
+    click.echo(f"Depths rescored with {describe_model(model)}: {done:,}{reason}", err=True)
+    if troubles:
+        raise InputError(f"{len(troubles):,} could not be rescored, such as {troubles[0]}")

@@ -3,14 +3,11 @@
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from soilprobe_edge.cli.options import data_option
-
-if TYPE_CHECKING:
-    from soilprobe_edge.results.stock_survey import Given, StockOptions
 
 _FORMATS = ("csv", "xlsx", "geojson", "gpkg", "html")
 _BINARY = ("xlsx", "gpkg")
@@ -52,7 +49,7 @@ def results(
     until: datetime | None,
     means: str | None,
     data: Path,
-    **stock_options: Any,
+    **for_stocks: Any,
 ) -> None:
     """Write the logged predictions, their depth means or carbon stocks, as a table, a map or a report."""
     kind = kind or _format_of(output)
@@ -61,18 +58,15 @@ def results(
     if day and (since or until):
         raise click.UsageError("--date is one day: leave out --since and --until.")
 
-    from soilprobe_edge.results.export import open_export
-    from soilprobe_edge.results.formats.registry import load_writer
-    from soilprobe_edge.results.formats.saving import require_replaceable, save
-    from soilprobe_edge.results.layers import parse_intervals
-    from soilprobe_edge.results.profiles import Selection
+    from soilprobe_edge.results.export import Selection, open_export
+    from soilprobe_edge.results.formats import load_writer, require_replaceable, save
+    from soilprobe_edge.results.stocks import stock_options
 
     first, last = (time.date() if time else None for time in (day or since, day or until))
-    intervals = () if means is None else parse_intervals(means)
-    stocks = _stocks(**stock_options)
+    stocks = stock_options(**for_stocks)
     if output:
         require_replaceable(output)
-    with open_export(data, Selection(cores, fields, first, last), means=intervals, stocks=stocks) as export:
+    with open_export(data, Selection(cores, fields, first, last), means=means, stocks=stocks) as export:
         write = load_writer(kind)
         if output:
             save(export, write, output)
@@ -89,36 +83,3 @@ def _format_of(output: Path | None) -> str:
             f"there is no format .{ending}: end FILE in .{', .'.join(_FORMATS)}, or give --format."
         )
     return ending or "csv"
-
-
-def _stocks(
-    stocks: str | None,
-    carbon: str | None,
-    bulk_density: str | None,
-    stones: str | None,
-    reference: str | None,
-    reference_mass: float | None,
-) -> "StockOptions | None":
-    from soilprobe_edge.results.layers import parse_intervals
-    from soilprobe_edge.results.stock_survey import StockOptions
-
-    if all(option is None for option in (stocks, carbon, bulk_density, stones, reference, reference_mass)):
-        return None
-    if stocks is None or carbon is None or bulk_density is None:
-        raise click.UsageError("stocks need all of --stocks, --carbon and --bulk-density.")
-    if reference is not None and reference_mass is not None:
-        raise click.UsageError("--reference and --reference-mass both set the equivalent mass: give one.")
-    return StockOptions(
-        parse_intervals(stocks),
-        carbon,
-        _given(bulk_density),
-        None if stones is None else _given(stones),
-        reference or reference_mass,
-    )
-
-
-def _given(text: str) -> "Given":
-    try:
-        return float(text)
-    except ValueError:
-        return Path(text) if Path(text).is_file() else text

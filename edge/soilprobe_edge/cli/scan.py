@@ -1,10 +1,33 @@
 """`soilprobe scan`"""
 
-from typing import Any
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from soilprobe_bridge.errors import MissingError
 from soilprobe_edge.cli.options import data_option, probe_option
+from soilprobe_edge.errors import InputError, SoilprobeError
+
+if TYPE_CHECKING:
+    from soilprobe_edge.domain.depth import DepthPlan
+    from soilprobe_edge.scanning.core import CoreInProgress
+    from soilprobe_edge.scanning.routine import Routine
+
+
+class _ScanOptions(NamedTuple):
+    core: str
+    plan: "DepthPlan | None"
+    field: str | None
+    new: bool
+    redo: tuple[str, ...]
+    emulate: bool
+    yes: bool
+    probe_file: Path | None
+    data: Path
 
 
 @click.command()
@@ -23,15 +46,82 @@ from soilprobe_edge.cli.options import data_option, probe_option
 @click.option("--yes", is_flag=True, help="Wait for no key. A real probe needs an automatic dark and white.")
 @probe_option
 @data_option
-def scan(core: str, depths: str | None, **options: Any) -> None:
+def scan(core: str, depths: str | None, **given: Any) -> None:
     """Scan a core: white, dark, then three spots at each depth."""
-    if options["new"] and (options["redo"] or depths is None):
-        raise click.UsageError("--new begins a core: give --depths, and no --redo.")
     from soilprobe_edge.domain.core import require_line
     from soilprobe_edge.scanning.depths import parse_depths
 
-    require_line(core, "name a core")
-    plan = None if depths is None else parse_depths(depths)
-    from soilprobe_edge.cli.scan_run import ScanOptions, scan_in_terminal
+    if given["new"] and (given["redo"] or depths is None):
+        raise click.UsageError("--new begins a core: give --depths, and no --redo.")
+    require_line(core, "name a core")  # Before the instruments are opened, or a log is made.
+    _scan(_ScanOptions(core.strip(), None if depths is None else parse_depths(depths), **given))
 
-    scan_in_terminal(ScanOptions(core.strip(), plan, **options))
+
+def _scan(options: _ScanOptions) -> None:
+    from soilprobe_edge.cli.dialogue import Dialogue, introduce, report, show_progress, summarise, tell
+    from soilprobe_edge.log.records import Status
+    from soilprobe_edge.scanning.routine import run_unattended
+
+    with _open(options) as routine:
+        core = _open_core(routine, options)
+        introduce(core)
+        shown = None
+        try:
+            for outcome in run_unattended(routine) if options.yes else Dialogue(routine, core).outcomes():
+                report(outcome, has_gps=routine.probe.gps is not None)
+                shown = show_progress(routine.step, shown)
+        except KeyboardInterrupt:
+            tell("")  # The terminal has echoed ^C.
+            raise
+        finally:
+            # However the core ends, show what is safe.
+            summarise(
+                core, options.data, without="--new" if options.new else "--redo" if options.redo else None
+            )
+
+    if core.model_error:
+        raise SoilprobeError(f"the spectra are logged but not predicted, because {core.model_error}")
+    if rejected := [result.label for result in core.results.values() if result.status is Status.REJECTED]:
+        raise SoilprobeError(
+            f"no usable spectrum at {', '.join(rejected)}: go on with this core to scan there again"
+        )
+
+
+@contextmanager
+def _open(options: _ScanOptions) -> Iterator["Routine"]:
+    from soilprobe_bridge.drivers.wiring import Wiring
+    from soilprobe_edge.probe_file.reading import find_settings
+    from soilprobe_edge.scanning.emulated import NOT_A_MEASUREMENT, open_emulated_probe
+    from soilprobe_edge.scanning.routine import open_routine
+
+    settings = find_settings(options.probe_file, options.data)
+    if options.emulate:
+        click.echo(NOT_A_MEASUREMENT, err=True)
+        with open_emulated_probe(options.data, zlib.crc32(options.core.encode()), settings=settings) as probe:
+            yield probe.routine
+        return
+    if options.yes and not (settings.automatic_dark and settings.automatic_white):
+        raise InputError(
+            "--yes would take the white and the dark before anyone has set them up: leave it out, add --emulate, "
+            "or give the probe file a shutter or lamp pin and an internal white"
+        )
+    try:
+        with open_routine(options.data, settings, Wiring()) as routine:
+            yield routine
+    except MissingError as error:
+        raise MissingError(f"{error} (to practise with no hardware, add --emulate)") from error
+
+
+def _open_core(routine: "Routine", options: _ScanOptions) -> "CoreInProgress":
+    from soilprobe_edge.scanning.core import OtherCoreError
+    from soilprobe_edge.scanning.depths import find_depth
+
+    try:
+        core = routine.open_core(
+            options.core, options.plan, field=options.field, new=options.new, reopen=bool(options.redo)
+        )
+    except OtherCoreError as error:
+        raise InputError(f"{error} (--core alone goes on, and --new begins another)") from error
+    for depth in sorted((find_depth(core.plan, text) for text in options.redo), reverse=True):
+        routine.redo(depth)
+    return core

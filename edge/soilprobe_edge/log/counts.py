@@ -14,12 +14,12 @@ from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.records import Placement, References
 from soilprobe_edge.probe_file.curves import Curve
 
-_BYTES_A_SUM = 4
+_BYTES_PER_SUM = 4
 
 
 def pack_reading(reading: Reading) -> dict[str, int | bytes | None]:
     # Grouping bytes of like weight lets the high ones, which hardly change, compress away.
-    planes = reading.sums.astype("<u4").view(np.uint8).reshape(-1, _BYTES_A_SUM).T
+    planes = reading.sums.astype("<u4").view(np.uint8).reshape(-1, _BYTES_PER_SUM).T
     return {
         "integration_us": reading.integration_us,
         "frames": reading.frames,
@@ -32,7 +32,7 @@ def pack_reading(reading: Reading) -> dict[str, int | bytes | None]:
 def unpack_reading(
     integration_us: int, frames: int, sums: bytes, saturated: bytes, cooling_flags: int | None
 ) -> Reading:
-    planes = np.frombuffer(zlib.decompress(sums), np.uint8).reshape(_BYTES_A_SUM, -1)
+    planes = np.frombuffer(zlib.decompress(sums), np.uint8).reshape(_BYTES_PER_SUM, -1)
     return Reading(
         sums=np.frombuffer(planes.T.tobytes(), "<u4").astype(np.int64),
         saturated=np.frombuffer(zlib.decompress(saturated), np.bool_),

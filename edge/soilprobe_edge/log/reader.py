@@ -3,51 +3,59 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from soilprobe_edge.database import snapshot
-from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.flags import WHITE_DRIFTED
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.plans import unpack_plan
 from soilprobe_edge.log.records import (
-    BegunCore,
     DepthResult,
     LoggedDepth,
+    LoggedProfile,
     ModelSummary,
     Placement,
     References,
     StandardCheck,
     Status,
+    unpack_plan,
 )
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
-from soilprobe_edge.log.stamps import UNTRUSTED, Stamp
+from soilprobe_edge.log.stamps import UNTRUSTED, Stamp, in_order
 
-if TYPE_CHECKING:  # numpy is loaded only for counts.
+if TYPE_CHECKING:  # numpy is loaded only for counts, so that `results` starts quickly.
     from soilprobe_bridge.spectrometer import Calibration
 
 POSITION_COLUMNS = ("latitude", "longitude", "altitude_m", "fix_quality", "hdop")
 
-# The first check of the white after a scan is the one that speaks for it.
-_SCANS_OF_A_CORE = """
-    SELECT scans.*, probe, time, time_source, model, estimates, predictions.flags AS model_flags, (
+_ENTRY = "log, time, time_source, rank"
+"""With `id`, what `in_order` needs of an entry."""
+
+# The first check of the white after a scan is the one that speaks for it. A white and its scans come from one
+# sitting of one probe, so their counters are in the same order in every log.
+_SCANS_OF_A_CORE = f"""
+    SELECT scans.*, probe, {_ENTRY}, (
         SELECT NOT passed FROM white_checks CROSS JOIN entries AS checked USING (id)
         WHERE reference_set = scans.reference_set AND checked.counter > entries.counter
         ORDER BY checked.counter LIMIT 1
     ) AS drifted
-    FROM scans
-    JOIN entries USING (id)
-    LEFT JOIN predictions ON predictions.scan = scans.id
-    WHERE core = ?
-    ORDER BY counter, (SELECT counter FROM entries WHERE id = predictions.id)
+    FROM scans CROSS JOIN entries USING (id) WHERE core = ? ORDER BY counter
 """
+_PREDICTIONS_OF_A_CORE = f"""
+    SELECT predictions.*, {_ENTRY} FROM scans CROSS JOIN predictions ON predictions.scan = scans.id
+    CROSS JOIN entries ON entries.id = predictions.id WHERE core = ? ORDER BY counter
+"""
+_EVERY_CORE = (
+    f"SELECT cores.*, {_ENTRY} FROM entries CROSS JOIN cores USING (id) WHERE kind = 'cores' ORDER BY counter"
+)
 
 
 class LogReader:
@@ -66,83 +74,59 @@ class LogReader:
             )
         }
 
-    def cores(self) -> Iterator[tuple[str, Core]]:
-        """With their ids, in the order begun."""
-        return ((begun.id, begun.core) for begun in self.begun_cores())
+    def cores(self, names: Sequence[str] = ()) -> list[Core]:
+        """Every core, or those with these names, in the order in which they were begun."""
+        rows = self._rows("cores", "name", *names) if names else self._connection.execute(_EVERY_CORE)
+        return in_order((row, self._core(row)) for row in rows)
 
-    def depths(self) -> Iterator[LoggedDepth]:
-        """Cores in the order begun, each from the top down: a depth's last scan, and its last prediction."""
-        for core_id, core in self.cores():
-            yield from self.depths_of(core_id, core)
+    def core(self, core_id: str) -> Core | None:
+        return next(map(self._core, self._rows("cores", "id", core_id)), None)
 
-    def begun_cores(
-        self, only_id: str | None = None, *, names: Sequence[str] = (), newest_first: bool = False
-    ) -> Iterator[BegunCore]:
-        """Only the core with this id, or else those with these names, if either is given."""
-        column, wanted = ("id", [only_id]) if only_id else ("name", list(names))
-        source = (
-            f"cores CROSS JOIN entries USING (id) WHERE {column} IN ({', '.join('?' * len(wanted))})"
-            if wanted
-            else "entries CROSS JOIN cores USING (id) WHERE kind = 'cores'"
+    def recent_cores(self) -> Iterator[Core]:
+        """From the one that came into this file last, reading no more of a long log than is asked for."""
+        return map(self._core, self._connection.execute(f"{_EVERY_CORE} DESC"))
+
+    def last_core(self, name: str, *, emulated: bool, synthetic_soil: bool) -> Core | None:
+        """The latest core of this name and kind."""
+        named = reversed(self.cores([name]))
+        return next(
+            (core for core in named if (core.emulated, core.synthetic_soil) == (emulated, synthetic_soil)),
+            None,
         )
-        for row in self._connection.execute(
-            f"SELECT cores.*, time, time_source FROM {source} ORDER BY counter {'DESC' * newest_first}",
-            wanted,
-        ):
-            # A GPS may first be heard after the core is begun.
-            trusted = row["time_source"] == UNTRUSTED and self._first_trusted_scan(row["id"])
-            yield BegunCore(row["id"], _core(row), (trusted or row)["time"], (trusted or row)["time_source"])
-
-    def _first_trusted_scan(self, core_id: str) -> sqlite3.Row | None:
-        scans = self._connection.execute(
-            "SELECT time, time_source FROM scans CROSS JOIN entries USING (id) "
-            "WHERE core = ? AND time_source != ? ORDER BY counter LIMIT 1",
-            (core_id, UNTRUSTED),
-        )
-        return next(scans, None)
 
     def fields(self) -> list[str]:
+        """One spelling of each field, in alphabetical order."""
         rows = self._connection.execute(
-            "SELECT DISTINCT field FROM cores WHERE field NOT NULL ORDER BY field"
+            "SELECT DISTINCT field FROM cores WHERE field NOT NULL ORDER BY field DESC"
         )
-        return [field for (field,) in rows]
+        return [field for _, field in sorted({field_key(field): field for (field,) in rows}.items())]
 
-    def depths_of(self, core_id: str, core: Core) -> Iterator[LoggedDepth]:
-        notes = self.notes(core_id)
-        scans = self._connection.execute(_SCANS_OF_A_CORE, (core_id,))
-        last = {Depth(scan["top_cm"], scan["bottom_cm"]): scan for scan in scans}
-        for depth, scan in sorted(last.items()):
-            yield LoggedDepth(
-                core=core.name,
-                field=core.field,
-                core_notes=notes[None],
-                result=_result(scan, depth, notes[depth]),
-                model=self.models.get(scan["model"]),
-                emulated=core.emulated,
-                synthetic_soil=core.synthetic_soil,
-                probe=scan["probe"],
-                time=scan["time"],
-                time_source=scan["time_source"],
-            )
+    def depths(self) -> Iterator[LoggedDepth]:
+        """The result that stands at every depth: cores in the order begun, and each from the top down."""
+        for core in self.cores():
+            for result in self.profile(core).layers:
+                position, origin = core.position or result.position, (core.emulated, core.synthetic_soil)
+                yield LoggedDepth(core.name, core.id, core.field, position, *origin, result.probe, result)
+
+    def profile(self, core: Core) -> LoggedProfile:
+        """The latest scan of each of the core's depths, with that scan's latest prediction."""
+        notes = self.notes(core.id)
+        scans = _latest(self._connection.execute(_SCANS_OF_A_CORE, (core.id,)), "top_cm", "bottom_cm")
+        predictions = _latest(self._connection.execute(_PREDICTIONS_OF_A_CORE, (core.id,)), "scan")
+        results = [
+            self._result(scan, predictions.get(scan["id"]), notes[depth])
+            for depth, scan in sorted(scans.items())
+        ]
+        return LoggedProfile(core, results, notes[None])
 
     def notes(self, core_id: str) -> defaultdict[Depth | None, tuple[str, ...]]:
         """By depth. Those on the core as a whole are under None."""
         notes: defaultdict[Depth | None, tuple[str, ...]] = defaultdict(tuple)
-        for top, bottom, text in self._connection.execute(
-            "SELECT top_cm, bottom_cm, text FROM notes JOIN entries USING (id) WHERE core = ? ORDER BY counter",
-            (core_id,),
-        ):
-            notes[None if top is None else Depth(top, bottom)] += (text,)
+        for note in in_order((row, row) for row in self._rows("notes", "core", core_id)):
+            notes[None if note["top_cm"] is None else Depth(note["top_cm"], note["bottom_cm"])] += (
+                note["text"],
+            )
         return notes
-
-    def last_core(self, name: str, *, emulated: bool, synthetic_soil: bool) -> tuple[str, Core] | None:
-        """The id and description of the latest core of this name and kind."""
-        row = self._connection.execute(
-            "SELECT cores.* FROM cores CROSS JOIN entries USING (id) "
-            "WHERE name = ? AND emulated = ? AND synthetic_soil = ? ORDER BY counter DESC",
-            (name, emulated, synthetic_soil),
-        ).fetchone()
-        return (row["id"], _core(row)) if row else None
 
     def last_standard_check(
         self, calibrations: Sequence["Calibration"], *, emulated: bool
@@ -176,27 +160,82 @@ class LogReader:
 
         return read_calibrations(self._connection, reference_set)
 
+    def _rows(self, table: str, column: str, *values: str) -> sqlite3.Cursor:
+        return self._connection.execute(
+            f"SELECT {table}.*, {_ENTRY} FROM {table} CROSS JOIN entries USING (id) "
+            f"WHERE {column} IN ({', '.join('?' * len(values))}) ORDER BY counter",
+            values,
+        )
 
-def _core(row: sqlite3.Row) -> Core:
-    kind = bool(row["emulated"]), bool(row["synthetic_soil"])
-    return Core(row["name"], unpack_plan(row["plan"]), row["field"], row["model"], *kind)
+    def _core(self, row: sqlite3.Row) -> Core:
+        holes = in_order(
+            (hole, Position(hole["latitude"], hole["longitude"], hole["altitude_m"]))
+            for hole in self._rows("core_positions", "core", row["id"])
+        )
+        # A GPS may first be heard after the core is begun.
+        dated = (row["time_source"] == UNTRUSTED and self._first_trusted_scan(row["id"])) or row
+        return Core(
+            row["name"],
+            unpack_plan(row["plan"]),
+            row["field"],
+            row["model"],
+            emulated=bool(row["emulated"]),
+            synthetic_soil=bool(row["synthetic_soil"]),
+            position=holes[0] if holes else None,
+            id=row["id"],
+            time=dated["time"],
+            time_source=dated["time_source"],
+        )
+
+    def _first_trusted_scan(self, core_id: str) -> sqlite3.Row | None:
+        scans = self._connection.execute(
+            "SELECT time, time_source FROM scans CROSS JOIN entries USING (id) "
+            "WHERE core = ? AND time_source != ? ORDER BY time, id LIMIT 1",
+            (core_id, UNTRUSTED),
+        )
+        return next(scans, None)
+
+    def _result(
+        self, scan: sqlite3.Row, prediction: sqlite3.Row | None, notes: tuple[str, ...]
+    ) -> DepthResult:
+        status = Status(scan["status"])
+        flags = _flags(scan["flags"]) + (WHITE_DRIFTED,) * bool(scan["drifted"] and status is Status.ACCEPTED)
+        estimates, model = {}, None
+        if prediction:
+            estimates = {
+                target: Estimate(**numbers) for target, numbers in json.loads(prediction["estimates"]).items()
+            }
+            flags, model = flags + _flags(prediction["flags"]), self.models.get(prediction["model"])
+        return DepthResult(
+            Depth(scan["top_cm"], scan["bottom_cm"]),
+            estimates,
+            model.units if model else {},
+            flags,
+            model.sha256 if model else None,
+            scan_id=scan["id"],
+            status=status,
+            horizon=scan["horizon"],
+            position=None
+            if scan["latitude"] is None
+            else Position(*(scan[name] for name in POSITION_COLUMNS)),
+            notes=notes,
+            probe=scan["probe"],
+            time=scan["time"],
+            time_source=scan["time_source"],
+        )
 
 
-def _result(scan: sqlite3.Row, depth: Depth, notes: tuple[str, ...]) -> DepthResult:
-    status = Status(scan["status"])
-    drifted = [WHITE_DRIFTED] if scan["drifted"] and status is Status.ACCEPTED else []
-    return DepthResult(
-        scan_id=scan["id"],
-        depth=depth,
-        status=status,
-        estimates={
-            target: Estimate(**numbers) for target, numbers in json.loads(scan["estimates"] or "{}").items()
-        },
-        flags=(*json.loads(scan["flags"]), *drifted, *json.loads(scan["model_flags"] or "[]")),
-        horizon=scan["horizon"],
-        position=None if scan["latitude"] is None else Position(*(scan[name] for name in POSITION_COLUMNS)),
-        notes=notes,
-    )
+def _latest(rows: Iterable[sqlite3.Row], *columns: str) -> dict[Any, sqlite3.Row]:
+    """Of the rows that agree in these columns, the one that stands."""
+    rivals, key = defaultdict(list), itemgetter(*columns)
+    for row in rows:
+        rivals[key(row)].append((row, row))
+    return {shared: in_order(found)[-1] if found[1:] else found[0][0] for shared, found in rivals.items()}
+
+
+@lru_cache  # Most scans have the same few.
+def _flags(stored: str) -> tuple[str, ...]:
+    return tuple(json.loads(stored))
 
 
 def has_log(data: Path) -> bool:
@@ -205,12 +244,15 @@ def has_log(data: Path) -> bool:
 
 def require_log(data: Path) -> Path:
     if not has_log(data):
-        raise InputError(f"nothing has been scanned into {data}: run `soilprobe scan`, or check --data")
+        raise InputError(
+            f"nothing has been scanned into {data}: run `soilprobe scan`, or choose another data folder"
+        )
     return data / LOG_NAME
 
 
 @contextmanager
 def read_log(data: Path) -> Iterator[LogReader]:
+    """Open a data folder's log as it stands now. Scanning may go on meanwhile, and the log is not changed."""
     with read_log_file(require_log(data)) as log:
         yield log
 

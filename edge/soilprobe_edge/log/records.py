@@ -1,15 +1,17 @@
-"""What the log holds, as values."""
+"""What the log holds, as values, and how a core's depths are stored."""
 
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
-from soilprobe_edge.domain.core import Core
-from soilprobe_edge.domain.depth import Depth, depth_label
-from soilprobe_edge.domain.position import Position
-from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.domain.depth import Depth, DepthPlan, depth_label
+from soilprobe_edge.domain.position import Position, median_position
+from soilprobe_edge.domain.profile import Layer, Profile
 
-if TYPE_CHECKING:  # They load numpy, which depths and results have no need of.
+if TYPE_CHECKING:  # These load numpy, which `results` and `answer` start faster without.
     from soilprobe_bridge.spectrometer import Calibration, Reading
     from soilprobe_edge.probe_file.curves import Curve
 
@@ -32,16 +34,9 @@ class References:
     panel: "Curve | None" = None
 
 
-class BegunCore(NamedTuple):
-    id: str
-    core: Core
-    time: str
-    time_source: str
-
-
 @dataclass(frozen=True)
-class Scan:
-    """One try at a depth. A skipped depth has no references and no replicates."""
+class RawScan:
+    """The counts of one try at a depth. A skipped depth has no references and no replicates."""
 
     depth: Depth
     horizon: str | None
@@ -67,18 +62,23 @@ class ModelSummary:
     synthetic: bool
 
 
-@dataclass(frozen=True)
-class DepthResult:
+@dataclass(frozen=True, kw_only=True)
+class DepthResult(Layer):
+    """What came of a scan.
+
+    `estimates` is empty unless the scan was accepted and a model was at hand. `flags` say why it was rejected, or
+    else what the routine and the model noticed.
+    """
+
     scan_id: str
-    depth: Depth
     status: Status
-    estimates: dict[str, Estimate]
-    """By target. Empty unless the scan was accepted and a model was at hand."""
-    flags: tuple[str, ...]
-    """Why the scan was rejected, or what the routine and the model noticed."""
-    horizon: str | None = None
-    position: Position | None = None
+    horizon: str | None
+    position: Position | None
+    """Where the probe was, which for a depth that was scanned again may be far from the hole."""
     notes: tuple[str, ...] = ()
+    probe: str
+    time: str
+    time_source: str
 
     @property
     def label(self) -> str:
@@ -86,16 +86,48 @@ class DepthResult:
 
 
 @dataclass(frozen=True)
+class LoggedProfile(Profile):
+    """A core, with the scan that stands at each of its depths."""
+
+    layers: Sequence[DepthResult]
+    notes: tuple[str, ...]
+    """Those on the core as a whole."""
+
+    @cached_property
+    def position(self) -> Position | None:
+        """Until the core has a position of its own, the median of its scans' stands in."""
+        return self.core.position or median_position(result.position for result in self.layers)
+
+    @property
+    def unfinished(self) -> tuple[Depth, ...]:
+        return pending_depths(self.core.plan, self.layers)
+
+
+@dataclass(frozen=True)
 class LoggedDepth:
-    """A result, and where it came from."""
+    """A result beside what is known of its core, for going through a whole log in one loop."""
 
     core: str
+    """The core's name."""
+    core_id: str
     field: str | None
-    core_notes: tuple[str, ...]
-    result: DepthResult
-    model: ModelSummary | None
+    position: Position | None
+    """The core's own position if it has one, or else the scan's."""
     emulated: bool
     synthetic_soil: bool
     probe: str
-    time: str
-    time_source: str
+    result: DepthResult
+
+
+def pending_depths(plan: DepthPlan, results: Iterable[DepthResult]) -> tuple[Depth, ...]:
+    done = {result.depth for result in results if result.status is not Status.REJECTED}
+    return tuple(depth for depth in plan if depth not in done)
+
+
+def pack_plan(plan: DepthPlan) -> str:
+    return json.dumps([depth._asdict() | {"horizon": horizon} for depth, horizon in plan.items()])
+
+
+@lru_cache  # A season's cores share a few plans.
+def unpack_plan(text: str) -> DepthPlan:
+    return {Depth(layer["top_cm"], layer["bottom_cm"]): layer["horizon"] for layer in json.loads(text)}

@@ -1,19 +1,16 @@
-"""The log's tables. Released formats must open for ever: add a version, never edit one."""
+"""The log's tables, which docs/log-format.md explains. Released formats must open for ever: add one, never edit one.
 
-from soilprobe_edge.database import Format
+Rows are only ever added, and refer to each other by ids that are unique across probes. So the rows after a given
+entry can be copied into any other log as they are. `copying` works out from the keys which rows go with an entry.
+"""
+
+from soilprobe_edge.database import DatabaseFormat
 
 LOG_NAME = "log.sqlite"
 SHEETS = "cores"
-"""The folder beside it that holds a CSV for each core."""
+"""The folder beside the log that holds a CSV for each core."""
 
-# Rows are only ever added, and refer to each other by ids that are unique across probes. So the rows after
-# a given entry can be copied into any other log as they are.
-LOG_FORMAT = Format(
-    name="log",
-    application_id=int.from_bytes(b"SPlg"),
-    version=1,
-    if_damaged="run `soilprobe recover` where it is, which sets it aside and copies what can be read",
-    schema="""
+_FORMAT_1 = """
 CREATE TABLE identity (log TEXT NOT NULL);
 INSERT INTO identity VALUES (lower(hex(randomblob(16))));
 
@@ -129,5 +126,146 @@ CREATE TABLE notes (
     text TEXT NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX notes_by_core ON notes (core)
-""",
+"""
+
+# Nothing here reads or rewrites a row, so a long log migrates as quickly as a short one. Amendments, bags and lab
+# results have no foreign key to their core, because they may be sent to a probe that never scanned it.
+_FORMAT_2 = """
+ALTER TABLE entries ADD COLUMN rank INTEGER;
+
+ALTER TABLE cores ADD COLUMN survey TEXT;
+ALTER TABLE cores ADD COLUMN sampling_plan TEXT;
+ALTER TABLE cores ADD COLUMN point TEXT;
+
+CREATE TABLE core_positions (
+    id TEXT PRIMARY KEY REFERENCES entries (id),
+    core TEXT NOT NULL REFERENCES cores,
+    latitude REAL NOT NULL,
+    longitude REAL NOT NULL,
+    altitude_m REAL
+) WITHOUT ROWID;
+CREATE INDEX core_positions_by_core ON core_positions (core);
+
+CREATE TABLE amendments (
+    id TEXT PRIMARY KEY REFERENCES entries (id),
+    subject TEXT NOT NULL,
+    top_cm REAL,
+    bottom_cm REAL,
+    point TEXT,
+    property TEXT NOT NULL,
+    value TEXT NOT NULL,
+    reason TEXT
+) WITHOUT ROWID;
+CREATE INDEX amendments_by_subject ON amendments (subject);
+CREATE INDEX amendments_by_value ON amendments (property, value);
+
+CREATE TABLE surveys (
+    id TEXT PRIMARY KEY REFERENCES entries (id),
+    name TEXT NOT NULL,
+    fields TEXT,
+    first_day TEXT,
+    last_day TEXT
+) WITHOUT ROWID;
+
+CREATE TABLE sampling_plans (
+    id TEXT PRIMARY KEY REFERENCES entries (id),
+    digest TEXT NOT NULL,
+    name TEXT NOT NULL,
+    survey TEXT,
+    design TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE strata (
+    sampling_plan TEXT NOT NULL REFERENCES sampling_plans,
+    field TEXT NOT NULL,
+    stratum TEXT NOT NULL,
+    area_ha REAL,
+    boundary TEXT,
+    PRIMARY KEY (sampling_plan, field, stratum)
+);
+
+CREATE TABLE points (
+    sampling_plan TEXT NOT NULL REFERENCES sampling_plans,
+    point TEXT NOT NULL,
+    field TEXT NOT NULL,
+    stratum TEXT NOT NULL,
+    draw_order INTEGER NOT NULL,
+    spare INTEGER NOT NULL,
+    latitude REAL NOT NULL,
+    longitude REAL NOT NULL,
+    weight REAL,
+    depths TEXT,
+    revisits TEXT,
+    PRIMARY KEY (sampling_plan, point),
+    FOREIGN KEY (sampling_plan, field, stratum) REFERENCES strata
+) WITHOUT ROWID;
+
+CREATE TABLE lab_orders (
+    id TEXT PRIMARY KEY REFERENCES entries (id),
+    digest TEXT NOT NULL,
+    name TEXT NOT NULL,
+    survey TEXT,
+    design TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE bags (
+    lab_order TEXT NOT NULL REFERENCES lab_orders,
+    bag TEXT NOT NULL,
+    core TEXT NOT NULL,
+    top_cm REAL NOT NULL,
+    bottom_cm REAL NOT NULL,
+    purpose TEXT NOT NULL,
+    inclusion_probability REAL,
+    PRIMARY KEY (lab_order, bag)
+) WITHOUT ROWID;
+CREATE INDEX bags_by_core ON bags (core);
+CREATE INDEX bags_by_id ON bags (bag);
+
+CREATE TABLE lab_batches (
+    id TEXT PRIMARY KEY REFERENCES entries (id),
+    digest TEXT NOT NULL,
+    name TEXT NOT NULL,
+    lab TEXT,
+    analysed_on TEXT,
+    corrects TEXT
+) WITHOUT ROWID;
+
+CREATE TABLE lab_samples (
+    lab_batch TEXT NOT NULL REFERENCES lab_batches,
+    sample INTEGER NOT NULL,
+    label TEXT,
+    bag TEXT,
+    core TEXT,
+    core_name TEXT,
+    field TEXT,
+    survey TEXT,
+    sampled_on TEXT,
+    latitude REAL,
+    longitude REAL,
+    top_cm REAL,
+    bottom_cm REAL,
+    PRIMARY KEY (lab_batch, sample)
+) WITHOUT ROWID;
+CREATE INDEX lab_samples_by_core ON lab_samples (core);
+
+CREATE TABLE lab_results (
+    lab_batch TEXT NOT NULL REFERENCES lab_batches,
+    sample INTEGER NOT NULL,
+    property TEXT NOT NULL,
+    replicate INTEGER NOT NULL,
+    value REAL NOT NULL,
+    qualifier TEXT,
+    unit TEXT,
+    method TEXT,
+    role TEXT,
+    PRIMARY KEY (lab_batch, sample, property, replicate),
+    FOREIGN KEY (lab_batch, sample) REFERENCES lab_samples
+) WITHOUT ROWID
+"""
+
+LOG_FORMAT = DatabaseFormat(
+    name="log",
+    application_id=int.from_bytes(b"SPlg"),
+    migrations=(_FORMAT_1, _FORMAT_2),
+    if_damaged="run `soilprobe recover` where it is, which sets it aside and copies what can be read",
 )

@@ -15,14 +15,25 @@ from soilprobe_bridge.spectrometer import Calibration
 from soilprobe_edge.database import Database
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.log.counts import pack_fields, pack_reading
-from soilprobe_edge.log.plans import pack_plan
 from soilprobe_edge.log.reader import POSITION_COLUMNS, LogReader
-from soilprobe_edge.log.records import ModelSummary, Placement, References, Scan, StandardCheck
+from soilprobe_edge.log.records import (
+    DepthResult,
+    ModelSummary,
+    Placement,
+    RawScan,
+    References,
+    StandardCheck,
+    pack_plan,
+)
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
-from soilprobe_edge.log.stamps import Stamp
+from soilprobe_edge.log.stamps import Stamp, rank_after
 from soilprobe_edge.probe_file.curves import Curve
+
+_Rivals = tuple[str, *tuple[object, ...]]
+"""A condition and its parameters, which choose the entries of its own kind that a new entry must come after."""
 
 
 class LogWriter:
@@ -47,7 +58,9 @@ class LogWriter:
             yield LogReader(connection)
 
     def add_core(self, core: Core, model: ModelSummary | None) -> str:
-        with self._entry("cores") as entry:
+        """Gives its id. It comes after the last core in this file, and after any other of its name."""
+        last = "SELECT id FROM entries WHERE kind = 'cores' ORDER BY counter DESC LIMIT 1"
+        with self._entry("cores", rivals=(f"name = ? OR id = ({last})", core.name)) as entry:
             return entry.add(
                 name=core.name,
                 field=core.field,
@@ -55,6 +68,16 @@ class LogWriter:
                 model=entry.register_model(model) if model else None,
                 emulated=core.emulated,
                 synthetic_soil=core.synthetic_soil,
+            )
+
+    def add_position(self, core: str, position: Position) -> None:
+        """That of the core's hole. The first that a core is given stands."""
+        with self._entry("core_positions", rivals=("core = ?", core)) as entry:
+            entry.add(
+                core=core,
+                latitude=position.latitude,
+                longitude=position.longitude,
+                altitude_m=position.altitude_m,
             )
 
     def add_references(self, references: References, details: Mapping[str, object], *, emulated: bool) -> str:
@@ -89,10 +112,12 @@ class LogWriter:
             entry.add_readings("sample", calibrations, [placement])
             entry.add(reference_set=reference_set, standard=entry.register("curves", standard), **vars(check))
 
-    def add_scan(self, core: str, scan: Scan) -> str:
-        with self._entry("scans") as entry:
+    def add_scan(self, core: str, scan: RawScan) -> DepthResult:
+        with self._entry(
+            "scans", rivals=("core = ? AND top_cm = ? AND bottom_cm = ?", core, *scan.depth)
+        ) as entry:
             entry.add_readings("sample", scan.calibrations, scan.replicates)
-            return entry.add(
+            entry.add(
                 core=core,
                 **scan.depth._asdict(),
                 horizon=scan.horizon,
@@ -101,11 +126,19 @@ class LogWriter:
                 reference_set=scan.reference_set,
                 **(dict(zip(POSITION_COLUMNS, scan.position, strict=True)) if scan.position else {}),
             )
-
-    def add_prediction(
-        self, scan: str, model: ModelSummary, estimates: dict[str, Estimate], flags: Sequence[str]
-    ) -> None:
-        self.add_predictions(model, [(scan, estimates, flags)])
+        return DepthResult(
+            scan.depth,
+            {},
+            {},
+            scan.flags,
+            scan_id=entry.id,
+            status=scan.status,
+            horizon=scan.horizon,
+            position=scan.position,
+            probe=self._origin["probe"],
+            time=entry.stamp.time,
+            time_source=entry.stamp.time_source,
+        )
 
     def add_predictions(
         self, model: ModelSummary, predictions: Sequence[tuple[str, dict[str, Estimate], Sequence[str]]]
@@ -113,14 +146,14 @@ class LogWriter:
         """Each is a scan's id, its estimates and its flags. They share one commit."""
         with self._database.transaction(write=True) as connection:
             for scan, estimates, flags in predictions:
-                entry = self._begin_entry(connection, "predictions")
+                entry = self._begin_entry(connection, "predictions", rivals=("scan = ?", scan))
                 numbers = json.dumps({target: estimate._asdict() for target, estimate in estimates.items()})
                 entry.add(
                     scan=scan, model=entry.register_model(model), estimates=numbers, flags=json.dumps(flags)
                 )
 
     def add_note(self, core: str, depth: Depth | None, text: str) -> None:
-        with self._entry("notes") as entry:
+        with self._entry("notes", rivals=("core = ?", core)) as entry:
             entry.add(core=core, text=text, **(depth._asdict() if depth else {}))
 
     def add_faults(self, faults: Sequence[str], *, emulated: bool) -> None:
@@ -128,17 +161,27 @@ class LogWriter:
             pass
 
     @contextmanager
-    def _entry(self, kind: str, details: Mapping[str, object] | None = None) -> Iterator["_Entry"]:
+    def _entry(
+        self, kind: str, details: Mapping[str, object] | None = None, *, rivals: _Rivals | None = None
+    ) -> Iterator["_Entry"]:
         with self._database.transaction(write=True) as connection:
-            yield self._begin_entry(connection, kind, details)
+            yield self._begin_entry(connection, kind, details, rivals=rivals)
 
     def _begin_entry(
-        self, connection: sqlite3.Connection, kind: str, details: Mapping[str, object] | None = None
+        self,
+        connection: sqlite3.Connection,
+        kind: str,
+        details: Mapping[str, object] | None = None,
+        *,
+        rivals: _Rivals | None,
     ) -> "_Entry":
-        entry = _Entry(connection, kind)
+        entry, earlier = _Entry(connection, kind, self.stamp()), []
+        if rivals:
+            query = f"SELECT time, rank FROM entries WHERE id IN (SELECT id FROM {kind} WHERE {rivals[0]})"
+            earlier = connection.execute(query, rivals[1:]).fetchall()
         (log,) = connection.execute("SELECT log FROM identity").fetchone()
-        origin = vars(self.stamp()) | self._origin
-        entry.insert("entries", id=entry.id, kind=kind, log=log, details=json.dumps(details or {}), **origin)
+        origin = {"log": log, "rank": rank_after(earlier, entry.stamp)} | vars(entry.stamp) | self._origin
+        entry.insert("entries", id=entry.id, kind=kind, details=json.dumps(details or {}), **origin)
         return entry
 
 
@@ -152,8 +195,9 @@ def new_id(kind: str) -> str:
 class _Entry:
     """The rows that share an id."""
 
-    def __init__(self, connection: sqlite3.Connection, kind: str) -> None:
+    def __init__(self, connection: sqlite3.Connection, kind: str, stamp: Stamp) -> None:
         self.id = new_id(kind)
+        self.stamp = stamp
         self._connection = connection
         self._kind = kind
 
@@ -191,6 +235,6 @@ class _Entry:
 def write_log(
     data: Path, stamp: Callable[[], Stamp] = Stamp.now, *, renew: bool = True
 ) -> Iterator[LogWriter]:
-    """With `renew`, a log that is too damaged to open is set aside."""
+    """A log of an older format is migrated first. With `renew`, one that is too damaged to open is set aside."""
     with closing(Database(data / LOG_NAME, LOG_FORMAT, renew=renew)) as database:
         yield LogWriter(database, stamp)

@@ -1,27 +1,35 @@
-"""The page's addresses."""
+"""The page's addresses, and the actions that a phone may ask of the station."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
+from soilprobe_edge.domain.core import Core, require_line
+from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.reader import LogReader, has_log, read_log
 from soilprobe_edge.page import views
-from soilprobe_edge.page.actions import perform
+from soilprobe_edge.page.access import Token, guard, qr_code
 from soilprobe_edge.page.downloads import download, offered_formats
-from soilprobe_edge.page.guard import guard
-from soilprobe_edge.page.pairing import Token, qr_code
-from soilprobe_edge.page.state import State
-from soilprobe_edge.page.station import Station
-from soilprobe_edge.page.status import lights
-from soilprobe_edge.results.depth_table import targets_of
-from soilprobe_edge.results.report.templating import environment
-from soilprobe_edge.results.report.wording import sentence
+from soilprobe_edge.page.station import State, Station
+from soilprobe_edge.results.report import environment
+from soilprobe_edge.results.table import targets_of
+from soilprobe_edge.results.wording import sentence
+from soilprobe_edge.scanning.depths import find_depth, parse_depths
+from soilprobe_edge.scanning.routine import Routine
+from soilprobe_edge.scanning.steps import StepOutcome
 
 _LONGEST_POLL_S = 4.0
 _MOST_PAGES = 10**6
+_ON_A_CORE: dict[str, Callable[[Routine], StepOutcome] | None] = {
+    "resume": None,
+    "advance": Routine.advance,
+    "skip": Routine.skip,
+    "white": Routine.new_white,
+    "standard": Routine.check_standard,
+}
 
 
 class Pages:
@@ -47,19 +55,17 @@ class Pages:
             view=view,
             next_step=views.next_step(station, state, view),
             next_core=views.next_core(view),
-            lights=lights(station),
+            lights=views.lights(station),
         )
 
     def core(self, core_id: str) -> str:
         state = self._fresh_state()
         with self._log() as log:
-            begun = next(log.begun_cores(core_id), None) if log else None
-            if log is None or begun is None:
+            core = log.core(core_id) if log else None
+            if log is None or core is None:
                 abort(404, "the log has no such core: choose one from the list")
-            shown = next(
-                (depth for depth in begun.core.plan if str(depth) == request.args.get("depth")), None
-            )
-            view = views.CoreView.read(self._station, log, begun, shown)
+            shown = next((depth for depth in core.plan if str(depth) == request.args.get("depth")), None)
+            view = views.CoreView.read(self._station, log, core, shown)
         return self._render("core.html", state=state, view=view)
 
     def cores(self) -> str:
@@ -87,7 +93,7 @@ class Pages:
         form = request.get_json()
         if not isinstance(form, dict) or not all(isinstance(value, str) for value in form.values()):
             raise InputError("an action takes a JSON object of texts: reload the page")
-        perform(self._station, action, form)
+        _perform(self._station, action, form)
         return "", 204
 
     def refuse(self, error: Exception) -> Response:
@@ -129,3 +135,40 @@ def create_app(station: Station, token: Token | None) -> Flask:
     for kind in (HTTPException, SoilprobeError, OSError):
         app.register_error_handler(kind, pages.refuse)
     return app
+
+
+def _perform(station: Station, action: str, form: Mapping[str, str]) -> None:
+    def text(name: str) -> str:
+        return form.get(name, "").strip()
+
+    turn, core_id = text("turn"), text("core_id")
+    match action:
+        case "begin":
+            plan = parse_depths(text("horizons") or f"{text('top')}:{text('bottom')}:{text('step')}")
+            station.begin(turn, text("name"), plan, text("field") or None)
+        case "pause":
+            station.pause(turn)
+        case "note":
+            require_line(text("key"), "be a note's key")
+            core = _core(station, core_id)
+            station.note(text("key"), core, text("text"), _depth(core, text("depth")))
+        case "redo":
+            core = _core(station, core_id)
+            depth = _depth(core, text("depth"))
+            station.on_core(turn, core, lambda routine: routine.redo(depth))
+        case _ if action in _ON_A_CORE:
+            station.on_core(turn, _core(station, core_id), _ON_A_CORE[action])
+        case _:
+            raise InputError(f"the probe knows no action {action!r}: reload the page")
+
+
+def _core(station: Station, core_id: str) -> Core:
+    with read_log(station.data) as log:
+        core = log.core(core_id)
+    if core is None:
+        raise InputError("the log has no such core: reload the page")
+    return core
+
+
+def _depth(core: Core, text: str) -> Depth | None:
+    return find_depth(core.plan, text) if text else None

@@ -11,11 +11,10 @@ from flask import Response, send_file
 from werkzeug.utils import secure_filename
 
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.results.export import open_export
-from soilprobe_edge.results.formats.registry import can_write, load_writer
-from soilprobe_edge.results.layers import parse_intervals
-from soilprobe_edge.results.profiles import Selection
-from soilprobe_edge.results.stock_survey import StockOptions
+from soilprobe_edge.results.export import Selection, open_export
+from soilprobe_edge.results.formats import can_write, load_writer
+from soilprobe_edge.results.intervals import parse_intervals
+from soilprobe_edge.results.stocks import StockOptions
 
 _FORMATS = {
     "csv": ("CSV", "text/csv"),
@@ -44,7 +43,7 @@ def download(data: Path, query: Mapping[str, str]) -> Response:
     except ValueError:
         raise InputError("cannot read the dates: give them as 2026-05-31") from None
     selection = Selection((), (field,) if field else (), since, until, core_id)
-    means = parse_intervals(query["means"]) if query.get("means") else ()
+    means = query.get("means") or None
     with open_export(data, selection, means=means, stocks=_stocks(query)) as export, ExitStack() as undo:
         file = undo.enter_context(tempfile.TemporaryFile())
         write(export, cast(BinaryIO, file))

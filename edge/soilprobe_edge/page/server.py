@@ -1,5 +1,7 @@
-"""The production server under the page."""
+"""The production server under the page, kept small enough for a Pi."""
 
+import ctypes
+import platform
 import socket
 import threading
 from collections.abc import Iterator
@@ -11,10 +13,12 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.page.guard import MOST_BODY_BYTES
+from soilprobe_edge.page.access import MOST_BODY_BYTES
 
 _THREADS = 12  # Each open page keeps one waiting for news.
 _SEND_BUFFER_BYTES = 128 * 1024  # waitress reads a download in pieces of this size, by default megabytes.
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # From glibc's malloc.h.
+_LARGE_BYTES = 128 * 1024
 
 
 @contextmanager
@@ -26,7 +30,7 @@ def serving(app: Flask, host: str, port: int) -> Iterator[int]:
         )
     except OSError as error:
         raise InputError(
-            f"cannot listen on {host}, port {port} ({error.strerror}): check --host, or choose another --port"
+            f"cannot listen on {host}, port {port} ({error.strerror}): check the address, or choose another port"
         ) from error
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
     channels: dict[int, socket.socket] = {}
@@ -56,3 +60,11 @@ def serving(app: Flask, host: str, port: int) -> Iterator[int]:
         # The sockets, and the trigger among them, may be closed only once the loop has let go of them.
         loop.join()
         wasyncore.close_all(channels)
+
+
+def share_one_heap() -> None:
+    """Call before any thread starts. glibc would give each its own heap, and keep large blocks once freed."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)

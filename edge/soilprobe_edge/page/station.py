@@ -1,26 +1,133 @@
 """The probe behind the page. It holds all the state, so a phone can reload, sleep or be swapped at any moment."""
 
 import logging
+import secrets
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from soilprobe_bridge.accessories.controls import Press
-from soilprobe_edge.domain.core import require_line
+from soilprobe_edge.domain.core import Core, require_line
 from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import BegunCore
-from soilprobe_edge.page.instruments import Instruments, Opener
-from soilprobe_edge.page.notes import Notes
-from soilprobe_edge.page.state import Bulletin, State, unique
+from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.scanning.routine import Routine
-from soilprobe_edge.scanning.steps import Kind, Outcome, Step
+from soilprobe_edge.scanning.sheets import CoreSheet
+from soilprobe_edge.scanning.steps import Kind, Step, StepOutcome
 
-Action = Callable[[], Outcome]
+Opener = Callable[[], AbstractContextManager[Routine]]
+_REMEMBERED_KEYS = 1000
+Action = Callable[[], StepOutcome]
+
+
+@dataclass(frozen=True)
+class State:
+    """What every phone is shown of the probe."""
+
+    version: str
+    """Changes with anything here."""
+    turn: str
+    """Changes with what the buttons mean. An action must carry it, so one that comes twice acts once."""
+    core_id: str | None = None
+    step: Step | None = None
+    """None while the instruments are let go."""
+    busy: bool = False
+    trouble: str | None = None
+    notices: tuple[str, ...] = ()
+    latest: Depth | None = None
+
+    @property
+    def automatic(self) -> bool:
+        """Trouble waits for a person."""
+        return self.step is not None and self.step.automatic and not self.trouble
+
+
+class Bulletin:
+    """Holds the state, and wakes each phone that is waiting for it to change."""
+
+    def __init__(self) -> None:
+        self.state = State(_unique(), _unique())
+        self._changed = threading.Condition()
+
+    def publish(self, **changes: Any) -> None:
+        with self._changed:
+            self.state = replace(self.state, version=_unique(), **changes)
+            self._changed.notify_all()
+
+    def await_change(self, seen: str, within_s: float) -> State:
+        with self._changed:
+            self._changed.wait_for(lambda: self.state.version != seen, within_s)
+            return self.state
+
+
+def _unique() -> str:
+    """Never a counter, which would repeat after a restart."""
+    return secrets.token_hex(8)
+
+
+class Instruments:
+    """They are held only while a core is in hand, so that other programs can have them in between."""
+
+    def __init__(self, opener: Opener, on_press: Callable[[Press], None]) -> None:
+        self.routine: Routine | None = None
+        self._opener = opener
+        self._on_press = on_press
+        self._held = ExitStack()
+
+    def scanning(self, core_id: str) -> Routine | None:
+        routine = self.routine
+        return routine if routine and routine.core and routine.core.id == core_id else None
+
+    def open_core(self, name: str, plan: DepthPlan | None = None, field: str | None = None) -> StepOutcome:
+        if self.routine is None:
+            self.routine = self._held.enter_context(self._opener())
+            self.routine.probe.controls.on_press = self._on_press
+        elif (step := self.routine.step).kind is not Kind.DONE:
+            raise InputError(f"core {step.core} is being scanned: finish it or pause it first")
+        core = self.routine.open_core(name, plan, field=field)
+        resumed = [f"Going on with the unfinished core {name}."] if plan and core.resumed else []
+        return StepOutcome((*resumed, *core.opening_notices))
+
+    def stop(self) -> StepOutcome:
+        return self.routine.stop() if self.routine else StepOutcome()
+
+    def let_go_if_stopped(self) -> None:
+        if self.routine and self.routine.stopping and self.routine.step.kind is Kind.DONE:
+            self.let_go()
+
+    def let_go(self) -> None:
+        self.routine = None
+        self._held.close()
+
+
+class Notes:
+    """Notes from a phone, on any core."""
+
+    def __init__(self, data: Path, instruments: Instruments) -> None:
+        self._data = data
+        self._instruments = instruments
+        self._keys: deque[str] = deque(maxlen=_REMEMBERED_KEYS)
+
+    def add(self, key: str, core: Core, text: str, depth: Depth | None) -> None:
+        """A key that comes again adds nothing."""
+        if key in self._keys:
+            return
+        if routine := self._instruments.scanning(core.id):
+            routine.note(text, depth)
+        else:
+            require_line(text, "be a note")
+            with write_log(self._data) as log:
+                log.add_note(core.id, depth, text)
+                # The note is safe in the log, whatever becomes of the core's CSV.
+                with suppress(OSError, SoilprobeError), log.reading() as reader:
+                    CoreSheet(self._data, core).write(reader, core)
+        self._keys.append(key)
 
 
 class Station:
@@ -53,13 +160,11 @@ class Station:
         if trouble := self._ask(turn, lambda: self._instruments.open_core(name, plan, field)):
             raise SoilprobeError(trouble)  # So that the phone keeps what was typed.
 
-    def on_core(
-        self, turn: str, begun: BegunCore, action: Callable[[Routine], Outcome] | None = None
-    ) -> None:
+    def on_core(self, turn: str, core: Core, action: Callable[[Routine], StepOutcome] | None = None) -> None:
         """Take up this core, and the instruments if need be, then act."""
 
-        def take_up() -> Outcome:
-            opened = Outcome() if self._instruments.scanning(begun.id) else self._reopen(begun)
+        def take_up() -> StepOutcome:
+            opened = StepOutcome() if self._instruments.scanning(core.id) else self._reopen(core)
             assert self.routine
             return action(self.routine) if action else opened
 
@@ -69,19 +174,19 @@ class Station:
         """The instruments are let go after the closing white."""
         self._ask(turn, self._instruments.stop)
 
-    def note(self, key: str, begun: BegunCore, text: str, depth: Depth | None) -> None:
+    def note(self, key: str, core: Core, text: str, depth: Depth | None) -> None:
         """Needs neither the turn nor the instruments."""
 
         def add() -> None:
-            self._notes.add(key, begun, text, depth)
+            self._notes.add(key, core, text, depth)
             self._settle()
 
         self._worker.submit(add).result()
 
-    def can_scan(self, log: LogReader, begun: BegunCore) -> bool:
+    def can_scan(self, log: LogReader, core: Core) -> bool:
         """The routine goes on only with the latest core of a name, and never mixes emulated with real."""
-        last = log.last_core(begun.core.name, emulated=self.emulated, synthetic_soil=self.emulated)
-        return last is not None and last[0] == begun.id
+        last = log.last_core(core.name, emulated=self.emulated, synthetic_soil=self.emulated)
+        return last is not None and last.id == core.id
 
     def close(self) -> None:
         """Finishes the step in hand."""
@@ -111,7 +216,7 @@ class Station:
         except InputError:
             self._settle()
             raise
-        self._report(outcome, notices=outcome.notices, turn=unique())
+        self._report(outcome, notices=outcome.notices, turn=_unique())
         return outcome.trouble
 
     def _tick(self) -> None:
@@ -120,20 +225,20 @@ class Station:
             try:
                 outcome = _contained(self.routine.advance)
             except InputError as error:  # Nobody asked for this step, so nobody else would hear.
-                outcome = Outcome(trouble=str(error))
+                outcome = StepOutcome(trouble=str(error))
             self._report(outcome, notices=(*self.state.notices, *outcome.notices))
 
-    def _reopen(self, begun: BegunCore) -> Outcome:
+    def _reopen(self, core: Core) -> StepOutcome:
         with read_log(self.data) as log:
-            if not self.can_scan(log, begun):
+            if not self.can_scan(log, core):
                 raise InputError("this core cannot be taken up again here: begin another")
-        return self._instruments.open_core(begun.core.name)
+        return self._instruments.open_core(core.name)
 
-    def _rest(self) -> Outcome:
+    def _rest(self) -> StepOutcome:
         self._instruments.let_go()
-        return Outcome((f"The instruments were let go after {self._idle_s / 60:g} min without a step.",))
+        return StepOutcome((f"The instruments were let go after {self._idle_s / 60:g} min without a step.",))
 
-    def _report(self, outcome: Outcome, **changes: Any) -> None:
+    def _report(self, outcome: StepOutcome, **changes: Any) -> None:
         self._instruments.let_go_if_stopped()
         if outcome.result:
             changes["latest"] = outcome.result.depth
@@ -143,7 +248,7 @@ class Station:
         step, core = (self.routine.step, self.routine.core) if self.routine else (None, None)
         if core and core.id != self.state.core_id:  # Another core, or this one in a new log.
             changes = {"core_id": core.id, "latest": None} | changes
-        turn = self.state.turn if _meaning(step) == _meaning(self.state.step) else unique()
+        turn = self.state.turn if _meaning(step) == _meaning(self.state.step) else _unique()
         self.bulletin.publish(**{"step": step, "turn": turn, "busy": False} | changes)
         if self.state.automatic and not self._tick_is_queued:
             self._tick_is_queued = True
@@ -161,17 +266,17 @@ class Station:
             self._idle_timer.start()
 
 
-def _contained(action: Action) -> Outcome:
+def _contained(action: Action) -> StepOutcome:
     try:
         return action()
     except InputError:
         raise
     except (SoilprobeError, OSError) as error:
-        return Outcome(trouble=str(error))
+        return StepOutcome(trouble=str(error))
     except Exception as error:
         # Nobody is at a terminal to restart it, and the page must not be left busy for ever.
         logging.getLogger(__name__).exception("A step failed")
-        return Outcome(trouble=f"the step failed with {error!r}: try again; what was saved is safe")
+        return StepOutcome(trouble=f"the step failed with {error!r}: try again; what was saved is safe")
 
 
 def _meaning(step: Step | None) -> tuple[Kind, Depth | None, int] | None:

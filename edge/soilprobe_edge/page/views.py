@@ -1,4 +1,4 @@
-"""What each page shows. Results are read from the log, so the page shows only what is on the card."""
+"""What each page shows. Results are read from the log, so the page shows only what is on the SD card."""
 
 import re
 from contextlib import suppress
@@ -7,18 +7,21 @@ from itertools import islice
 from typing import NamedTuple
 
 from soilprobe_edge.database import DamagedError
+from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth, depth_label
+from soilprobe_edge.errors import SoilprobeError
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import BegunCore, DepthResult, Status
-from soilprobe_edge.page.state import State
-from soilprobe_edge.page.station import Station
-from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.results.report.charts import SpectrumChart, spectrum_chart
+from soilprobe_edge.log.records import DepthResult, LoggedProfile, Status
+from soilprobe_edge.page.station import State, Station
+from soilprobe_edge.results.charts import SpectrumChart, spectrum_chart
 from soilprobe_edge.scanning.depths import even_step, horizons_text
 from soilprobe_edge.scanning.prediction import logged_spectrum
+from soilprobe_edge.scanning.routine import Routine
 from soilprobe_edge.scanning.steps import Kind
+from soilprobe_edge.sd_card import CardState, card_status
+from soilprobe_edge.store.models import ModelStore
 
-_CORES_A_PAGE = 30
+_CORES_PER_PAGE = 30
 _LABELS = {
     Kind.WARM_UP: "Try again",
     Kind.WHITE: "Take white",
@@ -31,16 +34,16 @@ _SKIPPABLE = (Kind.WARM_UP, Kind.STANDARD, Kind.SOIL, Kind.CLOSING_WHITE)
 
 @dataclass(frozen=True)
 class CoreView:
-    profile: Profile
+    profile: LoggedProfile
     can_scan: bool
     shown: DepthResult | None
     """The depth whose numbers and spectrum lead."""
     spectrum: SpectrumChart | None
 
     @classmethod
-    def read(cls, station: Station, log: LogReader, begun: BegunCore, shown: Depth | None) -> "CoreView":
-        profile = Profile.read(log, begun)
-        scanned = (logged.result for logged in profile.depths if logged.result.status is not Status.SKIPPED)
+    def read(cls, station: Station, log: LogReader, core: Core, shown: Depth | None) -> "CoreView":
+        profile = log.profile(core)
+        scanned = (result for result in profile.layers if result.status is not Status.SKIPPED)
         results = {result.depth: result for result in scanned}
         result = results.get(shown) if shown else None
         result = result or next(reversed(results.values()), None)
@@ -48,7 +51,7 @@ class CoreView:
         if result:
             with suppress(DamagedError):  # Its numbers are still worth showing.
                 spectrum = spectrum_chart(logged_spectrum(log, result.scan_id))
-        return cls(profile, station.can_scan(log, begun), result, spectrum)
+        return cls(profile, station.can_scan(log, core), result, spectrum)
 
 
 class NextStep(NamedTuple):
@@ -70,9 +73,9 @@ class NextCore(NamedTuple):
 
 def present_core(station: Station, log: LogReader, state: State) -> CoreView | None:
     """After a restart, the one that was begun last, unless a page of cores of the other kind has come since."""
-    cores = islice(log.begun_cores(state.core_id, newest_first=True), _CORES_A_PAGE)
-    begun = next((begun for begun in cores if begun.core.emulated == station.emulated), None)
-    return CoreView.read(station, log, begun, state.latest) if begun else None
+    cores = [log.core(state.core_id)] if state.core_id else islice(log.recent_cores(), _CORES_PER_PAGE)
+    core = next((core for core in cores if core and core.emulated == station.emulated), None)
+    return CoreView.read(station, log, core, state.latest) if core else None
 
 
 def next_step(station: Station, state: State, view: CoreView | None) -> NextStep | None:
@@ -109,8 +112,65 @@ def next_core(view: CoreView | None) -> NextCore:
     return like_the_last._replace(horizons=horizons_text(core.plan))
 
 
-def past_cores(log: LogReader, page: int) -> tuple[list[Profile], bool]:
+def past_cores(log: LogReader, page: int) -> tuple[list[LoggedProfile], bool]:
     """Newest first, and whether there are older ones."""
-    first = page * _CORES_A_PAGE
-    cores = list(islice(log.begun_cores(newest_first=True), first, first + _CORES_A_PAGE + 1))
-    return [Profile.read(log, begun) for begun in cores[:_CORES_A_PAGE]], len(cores) > _CORES_A_PAGE
+    first = page * _CORES_PER_PAGE
+    cores = list(islice(log.recent_cores(), first, first + _CORES_PER_PAGE + 1))
+    return [log.profile(core) for core in cores[:_CORES_PER_PAGE]], len(cores) > _CORES_PER_PAGE
+
+
+class StatusLight(NamedTuple):
+    name: str
+    well: bool | None
+    """None for a part that is off or not fitted."""
+    detail: str
+
+
+def lights(station: Station) -> list[StatusLight]:
+    routine, card = station.routine, card_status(station.data)
+    return [
+        StatusLight("Probe", *_instruments(routine)),
+        StatusLight("GPS", *_gps(routine)),
+        StatusLight("Card", card.state is CardState.OK, card.message),
+        StatusLight("Model", *_model(station, routine)),
+    ]
+
+
+def _instruments(routine: Routine | None) -> tuple[bool | None, str]:
+    if routine is None:
+        return None, "resting until a core is begun, so other programs may use it"
+    units = routine.probe.visible, routine.probe.nir
+    if away := [unit.name for unit in units if not unit.connected]:
+        return False, f"no answer from {' or '.join(away)}: check its cable and its power"
+    return (
+        True,
+        f"{' and '.join(unit.name for unit in units)} are {'emulated' if routine.probe.emulated else 'on'}",
+    )
+
+
+def _gps(routine: Routine | None) -> tuple[bool | None, str]:
+    if routine is None:
+        return None, "off until a core is begun"
+    if (gps := routine.probe.gps) is None:
+        return None, "none in the probe file, so scans have no position"
+    if position := gps.position():
+        return True, f"at {position.latitude:.5f}, {position.longitude:.5f}"
+    return False, gps.trouble() or "finding its position"
+
+
+def _model(station: Station, routine: Routine | None) -> tuple[bool, str]:
+    core = routine.core if routine else None
+    if core and core.model_error:
+        return False, str(core.model_error)
+    try:
+        installs = ModelStore(station.data).installs()
+    except SoilprobeError as error:
+        return False, str(error)
+    if core and core.model:
+        name = next((one.name for one in installs if one.sha256 == core.model.sha256), "model")
+        manifest = core.model.manifest
+        trained_on = f"{manifest.soil_state}{' synthetic' * manifest.synthetic} soil"
+        return True, f"using {name} ({core.model.sha256[:12]}), trained on {trained_on}"
+    if installs and not (core and core.pending):
+        return True, f"the next core will use {installs[0].name} ({installs[0].sha256[:12]})"
+    return False, "none, so only spectra are logged: push one to the probe"

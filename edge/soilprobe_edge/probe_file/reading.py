@@ -1,7 +1,6 @@
 """Reading a probe file. Whatever is misspelt or impossible is refused by name, never ignored."""
 
 import difflib
-import json
 import math
 import tomllib
 from collections.abc import Iterable
@@ -17,7 +16,7 @@ from soilprobe_bridge.spectrometer import join_wavelengths
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.probe_file.curves import Curve, flat_curve, read_curve
-from soilprobe_edge.probe_file.settings import ProbeSettings
+from soilprobe_edge.probe_file.settings import ProbeSettings, as_toml, keys_of
 
 PROBE_FILE_NAME = "probe.toml"
 
@@ -66,10 +65,6 @@ def probe_wavelengths(path: Path) -> Floats:
         as_described(c9914gb.c9914gb_calibration(str(settings.nir.serial), ()), settings.nir),
     )
     return join_wavelengths(unit.wavelengths()[unit.usable] for unit in units)[0]
-
-
-def keys_of(section: type) -> dict[str, tuple[Any, About]]:
-    return {key: get_args(hint) for key, hint in get_type_hints(section, include_extras=True).items()}
 
 
 def _section(section: type, name: str, table: object, folder: Path) -> Any:
@@ -128,11 +123,6 @@ def _wanted(kind: Any, about: About) -> str:
     if kind is Curve:
         return "a number, or a file's name in quotes"
     return _KINDS[kind] + (f" from {about.low:g} to {about.high:g}" if about.low is not None else "")
-
-
-def as_toml(value: object) -> str:
-    """JSON spells text, numbers, truth and lists as TOML does."""
-    return json.dumps(value, default=str)
 
 
 def _require_consistent(settings: ProbeSettings) -> None:

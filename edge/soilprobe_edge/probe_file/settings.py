@@ -1,7 +1,10 @@
-"""All that a probe file can say: the hardware, and how to scan with it."""
+"""All that a probe file can say about the hardware and how to scan with it, and a file that explains it all."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import json
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, get_args, get_type_hints
 
 from soilprobe_bridge.detectors import STANDARD_FRAMES, STANDARD_REPLICATES
 from soilprobe_bridge.hardware import About, Hardware
@@ -9,6 +12,8 @@ from soilprobe_edge.probe_file.curves import Curve
 
 _REFLECTANCE = "One number, or a text file of nm and reflectance, relative to this one."
 _PERCENT = About("true if that is in percent.")
+_WIDTH = 100
+_TITLE = "A soilprobe probe. A setting behind # shows its default, or an example; remove the # to change it."
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Standard:
 
 
 @dataclass(frozen=True)
-class Limits:
+class RejectionLimits:
     """When a scan is rejected."""
 
     least_reflectance: Annotated[float, About("Anything darker is no soil.", 0, 0.2)] = 0.002
@@ -58,4 +63,33 @@ class ProbeSettings(Hardware):
     panel: Panel = Panel()
     standard: Standard = Standard()
     routine: RoutineSettings = RoutineSettings()
-    checks: Limits = Limits()
+    checks: RejectionLimits = RejectionLimits()
+
+
+def probe_file_text(known: Mapping[str, Mapping[str, object]]) -> str:
+    """`known` holds values by section and key. All other settings are written as comments."""
+    lines = _comment(_TITLE)
+    for section in fields(ProbeSettings):
+        kind = type(section.default)
+        lines += ["", f"[{section.name}]", *_comment(kind.__doc__ or "")]
+        for key, (_, about) in keys_of(kind).items():
+            default = getattr(section.default, key)
+            lines += ["", *_comment(about.text + (" Not set by default." if default is None else ""))]
+            if key in known.get(section.name, {}):
+                lines.append(f"{key} = {as_toml(known[section.name][key])}")
+            else:
+                lines.append(f"#{key} = {as_toml(about.example if default is None else default)}")
+    return "\n".join(lines) + "\n"
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+
+def keys_of(section: type) -> dict[str, tuple[Any, About]]:
+    return {key: get_args(hint) for key, hint in get_type_hints(section, include_extras=True).items()}
+
+
+def as_toml(value: object) -> str:
+    """JSON spells text, numbers, truth and lists as TOML does."""
+    return json.dumps(value, default=str)

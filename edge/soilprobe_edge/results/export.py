@@ -2,43 +2,101 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
+from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import ModelSummary
-from soilprobe_edge.results.depth_table import depth_table, targets_of
+from soilprobe_edge.log.records import LoggedProfile, ModelSummary
+from soilprobe_edge.results.intervals import parse_intervals
 from soilprobe_edge.results.means import Means
-from soilprobe_edge.results.profiles import Profile, Selection
-from soilprobe_edge.results.stock_survey import StockOptions, StockSurvey
-from soilprobe_edge.results.table import Table
+from soilprobe_edge.results.stocks import StockOptions, StockSurvey
+from soilprobe_edge.results.table import PlacedRow, ResultTable, depth_table, targets_of
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which cores to take: by name, field or day begun. A core must meet every condition that is given."""
+
+    cores: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    core_id: str | None = None
+
+    def choose(self, log: LogReader) -> list[Core]:
+        """The cores in the order begun. A name that the log lacks is refused, since it may be mistyped."""
+        named = list(filter(None, [log.core(self.core_id)])) if self.core_id else log.cores(self.cores)
+        names, fields = (
+            {core.name for core in named},
+            set(map(field_key, log.fields() if self.fields else ())),
+        )
+        for kind, unknown in (
+            ("name", [name for name in self.cores if name not in names]),
+            ("field", [name for name in self.fields if field_key(name) not in fields]),
+        ):
+            if unknown:
+                raise InputError(
+                    f"the log has no core with {kind} {' or '.join(unknown)}: check the spelling"
+                )
+        chosen = [core for core in named if self._admits(core)]
+        if str(self) and not chosen:
+            raise InputError(f"the log has no core with {self}: check the names and the dates")
+        return chosen
+
+    def _admits(self, core: Core) -> bool:
+        in_field = not self.fields or field_key(core.field) in map(field_key, self.fields)
+        return in_field and (self.since or date.min) <= (core.day or date.min) <= (self.until or date.max)
+
+    def __str__(self) -> str:
+        """Empty if it admits every core."""
+        conditions = {
+            "name": " or ".join(self.cores),
+            "field": " or ".join(self.fields),
+            "date from": self.since,
+            "date up to": self.until,
+            "core id": self.core_id,
+        }
+        return ", ".join(f"{name} {value}" for name, value in conditions.items() if value)
 
 
 class Export:
+    """The chosen cores and their tables. It reads the log, so use it inside `open_export`."""
+
     def __init__(
         self, log: LogReader, selection: Selection, means: Sequence[Depth], stocks: StockOptions | None
     ) -> None:
         self.selection = selection
         self._log = log
         admitted = selection.choose(log)
-        real = [begun for begun in admitted if not begun.core.emulated]
+        real = [core for core in admitted if not core.emulated]
         # Practice must not be mapped or averaged with measurements, unless it is asked for by name.
         self._chosen = real if real and not (selection.cores or selection.core_id) else admitted
         self.practice_left_out = len(admitted) - len(self._chosen)
         self._targets = targets_of(log.models.values())
-        if _in_two_units(log.models.values()):  # Seldom, and only then are the cores read for it.
+        if _in_two_units(log.models.values()):  # This is rare, and only then are the cores read for it.
             self._require_one_unit_each()
         self.means = Means(means) if means else None
-        self.stocks = StockSurvey(stocks, self._targets, log, self._chosen) if stocks else None
+        self.stocks = (
+            StockSurvey(stocks, self._targets, self.profiles(), self._peers(stocks)) if stocks else None
+        )
 
-    def profiles(self) -> Iterator[Profile]:
-        """One in memory at a time."""
-        return (Profile.read(self._log, begun) for begun in self._chosen)
+    def profiles(self) -> Iterator[LoggedProfile]:
+        """They are read one at a time, so a long log takes little memory."""
+        return map(self._log.profile, self._chosen)
+
+    def rows(self, table: ResultTable[LoggedProfile]) -> Iterator[PlacedRow]:
+        """The rows of one of `tables`. Their `cells` are in the order of its `header`, with None where empty."""
+        for profile in self.profiles():
+            yield from table.rows_of(profile)
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable[LoggedProfile]]:
+        """The depths, then the means and the stocks if they were asked for."""
         tables = [depth_table(self._targets)]
         if self.means:
             tables.append(self.means.table(self._targets))
@@ -47,7 +105,7 @@ class Export:
         return tables
 
     @property
-    def only_table(self) -> Table:
+    def only_table(self) -> ResultTable[LoggedProfile]:
         """For formats that hold one: the means or the stocks if asked for, or else the depths."""
         if self.means and self.stocks:
             raise InputError(
@@ -55,8 +113,18 @@ class Export:
             )
         return self.tables[-1]
 
+    def _peers(self, stocks: StockOptions) -> Iterator[LoggedProfile]:
+        """Other cores that may set the mass. They are of any date, so that two surveys of a field share it."""
+        if isinstance(stocks.reference, str):
+            cores = self._log.cores([stocks.reference])
+        else:
+            fields = {field_key(core.field) for core in self._chosen}
+            cores = [core for core in self._log.cores() if field_key(core.field) in fields]
+        chosen = {core.id for core in self._chosen}
+        yield from (self._log.profile(core) for core in cores if core.id not in chosen)
+
     def _require_one_unit_each(self) -> None:
-        shown = (model for profile in self.profiles() for model in profile.models.values())
+        shown = (self._log.models[model] for profile in self.profiles() for model in profile.models)
         if clash := _in_two_units(shown):
             raise InputError(
                 f"{clash}, which cannot share a column: run `soilprobe rescore`, or choose the cores of one model"
@@ -78,8 +146,17 @@ def open_export(
     data: Path,
     selection: Selection | None = None,
     *,
-    means: Sequence[Depth] = (),
+    means: str | None = None,
     stocks: StockOptions | None = None,
 ) -> Iterator[Export]:
+    """The results in a data folder, of every core or of a selection.
+
+    `means` are intervals in cm, as `0-30,30-60` or `standard`. `stocks` comes from `stock_options`. For example:
+
+        with open_export(data, Selection(fields=("north",)), means="0-30") as export:
+            table = export.only_table
+            print(table.header, [row.cells for row in export.rows(table)])
+    """
+    intervals = () if means is None else parse_intervals(means)
     with read_log(data) as log:
-        yield Export(log, selection or Selection(), means, stocks)
+        yield Export(log, selection or Selection(), intervals, stocks)

@@ -4,11 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
-from soilprobe_edge.results.layers import NotCovered, depth_mean
-from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.results.summaries import IntervalResult, interval_table
-from soilprobe_edge.results.table import Table
+from soilprobe_edge.results.intervals import (
+    IntervalEstimate,
+    IntervalResult,
+    NotCovered,
+    covering,
+    interval_table,
+    weighted_sum,
+)
+from soilprobe_edge.results.table import ResultTable
 
 MEAN_ASSUMPTIONS = (
     "Each scan stands for its whole layer. The range is the mean of the layers' 90 % intervals, "
@@ -20,10 +26,11 @@ MEAN_ASSUMPTIONS = (
 class Means:
     intervals: Sequence[Depth]
 
-    def table(self, targets: Sequence[str]) -> Table:
+    def table(self, targets: Sequence[str]) -> ResultTable[Profile]:
         return interval_table("means", targets, (), self.of)
 
     def of(self, profile: Profile) -> Iterator[IntervalResult]:
+        """A result for each interval, with every target's mean in that target's unit."""
         for interval in self.intervals:
             result = IntervalResult(profile, interval, missing=[] if profile.units else ["no predictions"])
             for target in profile.units:
@@ -33,14 +40,11 @@ class Means:
 
 
 def _add_mean(result: IntervalResult, target: str) -> None:
-    predicted = [logged for logged in result.profile.depths if target in logged.result.estimates]
-    layers = [(logged.result.depth, logged.result.estimates[target]) for logged in predicted]
-    mean = depth_mean(layers, result.interval, "predictions")
-    units = {
-        logged.model.units[target]
-        for logged in predicted
-        if logged.model and logged.result.depth in mean.depths
-    }
+    known = [(layer.depth, layer) for layer in result.profile.layers if target in layer.estimates]
+    parts = covering(known, result.interval, "predictions")
+    units = {layer.units[target] for _, _, layer in parts}
     if len(set(map(plain_unit, units))) > 1:
         raise NotCovered(f"{target} comes from models with different units")
-    result.add(target, mean, min(units, key=str))
+    thickness = result.interval.thickness
+    mean = weighted_sum((part.thickness / thickness, layer.estimates[target]) for _, part, layer in parts)
+    result.add(target, IntervalEstimate(mean, tuple(depth for depth, _, _ in parts)), min(units, key=str))

@@ -1,34 +1,35 @@
-"""Tables that any format can write."""
+"""Tables that any format can write, and the table with a row for each logged depth."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.position import Position
-from soilprobe_edge.domain.profile import Estimate
-from soilprobe_edge.log.records import LoggedDepth
-from soilprobe_edge.results.profiles import Profile
+from soilprobe_edge.domain.profile import Estimate, Profile
+from soilprobe_edge.log.records import DepthResult, LoggedProfile, ModelSummary
 from soilprobe_edge.tables import Cell, prediction_columns
 
 NO_ESTIMATE = (None, None, None)
 
+P = TypeVar("P", bound=Profile, contravariant=True)
 
-class Column(NamedTuple):
+
+class TableColumn(NamedTuple):
     name: str
     numeric: bool = False
 
 
-class Row(NamedTuple):
+class PlacedRow(NamedTuple):
     cells: list[Cell]
     position: Position | None
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable(Generic[P]):
     name: str
-    columns: Sequence[Column]
-    rows_of: Callable[[Profile], Iterable[Row]]
+    columns: Sequence[TableColumn]
+    rows_of: Callable[[P], Iterable[PlacedRow]]
 
     @property
     def header(self) -> list[str]:
@@ -45,21 +46,17 @@ class Table:
             names.append(name)
         return names
 
-    def rows(self, profiles: Iterable[Profile]) -> Iterator[Row]:
-        for profile in profiles:
-            yield from self.rows_of(profile)
+
+def texts(*names: str) -> list[TableColumn]:
+    return [TableColumn(name) for name in names]
 
 
-def texts(*names: str) -> list[Column]:
-    return [Column(name) for name in names]
+def numbers(*names: str) -> list[TableColumn]:
+    return [TableColumn(name, numeric=True) for name in names]
 
 
-def numbers(*names: str) -> list[Column]:
-    return [Column(name, numeric=True) for name in names]
-
-
-def leading_columns(estimates: Iterable[str]) -> list[Column]:
-    return [Column("core"), *numbers("top_cm", "bottom_cm", *prediction_columns(estimates))]
+def leading_columns(estimates: Iterable[str]) -> list[TableColumn]:
+    return [TableColumn("core"), *numbers("top_cm", "bottom_cm", *prediction_columns(estimates))]
 
 
 def estimate_cells(estimates: Mapping[str, Estimate], targets: Iterable[str]) -> list[Cell]:
@@ -70,5 +67,49 @@ def units_cell(units: Mapping[str, str | None]) -> str:
     return ";".join(f"{target}={unit}" for target, unit in units.items() if unit)
 
 
-def origin_cells(core: Core | LoggedDepth) -> list[Cell]:
+def origin_cells(core: Core) -> list[Cell]:
     return ["yes" if core.emulated else "no", "yes" if core.synthetic_soil else "no"]
+
+
+def targets_of(models: Iterable[ModelSummary]) -> list[str]:
+    return list(dict.fromkeys(target for model in models for target in model.units))
+
+
+def depth_table(targets: Sequence[str]) -> ResultTable[LoggedProfile]:
+    columns = [
+        *leading_columns(targets),
+        *texts("flags", "status", "horizon", "field"),
+        *numbers("latitude", "longitude", "altitude_m"),
+        *texts("notes", "core_notes", "units", "model", "emulated", "synthetic_soil"),
+        *texts("probe", "time", "time_source", "scan_id"),
+    ]
+
+    def rows_of(profile: LoggedProfile) -> Iterator[PlacedRow]:
+        return (_depth_row(profile, result, targets) for result in profile.layers)
+
+    return ResultTable("depths", columns, rows_of)
+
+
+def _depth_row(profile: LoggedProfile, result: DepthResult, targets: Sequence[str]) -> PlacedRow:
+    core = profile.core
+    place = result.position
+    cells = [
+        core.name,
+        *result.depth,
+        *estimate_cells(result.estimates, targets),
+        ";".join(result.flags),
+        result.status.value,
+        result.horizon,
+        core.field,
+        *((place.latitude, place.longitude, place.altitude_m) if place else (None, None, None)),
+        "; ".join(result.notes),
+        "; ".join(profile.notes),
+        units_cell(result.units),
+        result.model,
+        *origin_cells(core),
+        result.probe,
+        result.time,
+        result.time_source,
+        result.scan_id,
+    ]
+    return PlacedRow(cells, core.position or place or profile.position)

@@ -10,7 +10,7 @@ from soilprobe_bridge.spectrometer import Reading
 from soilprobe_edge.arrays import Mask
 from soilprobe_edge.domain.flags import REMEDIES
 from soilprobe_edge.log.records import Placement
-from soilprobe_edge.probe_file.settings import Limits
+from soilprobe_edge.probe_file.settings import RejectionLimits
 from soilprobe_edge.scanning.reflectance import Band, Channel, Reflectometer
 
 _LEAST_LAMP_SHAPE = 0.01
@@ -35,7 +35,7 @@ def instrument_fault(
 
 
 def spot_fault(
-    meter: Reflectometer, placement: Placement, earlier: Sequence[Placement], limits: Limits
+    meter: Reflectometer, placement: Placement, earlier: Sequence[Placement], limits: RejectionLimits
 ) -> str | None:
     """What is wrong with one placement on soil. `earlier` are the depth's others."""
     if fault := instrument_fault(meter, placement, earlier):
@@ -62,7 +62,7 @@ def spot_fault(
     return None
 
 
-def depth_fault(meter: Reflectometer, replicates: Sequence[Placement], limits: Limits) -> str | None:
+def depth_fault(meter: Reflectometer, replicates: Sequence[Placement], limits: RejectionLimits) -> str | None:
     """What is wrong between a depth's placements."""
     dim, bright = _outliers([meter.broad_bands(spot) for spot in replicates], limits)
     _, bluish = _outliers(
@@ -76,7 +76,7 @@ def depth_fault(meter: Reflectometer, replicates: Sequence[Placement], limits: L
     return "replicates_disagree" if (dim | bright).any() else None
 
 
-def _outliers(bands: Sequence[Sequence[Band]], limits: Limits) -> tuple[Mask, Mask]:
+def _outliers(bands: Sequence[Sequence[Band]], limits: RejectionLimits) -> tuple[Mask, Mask]:
     """[spots, bands]: which are dimmer than the depth's median, and which brighter."""
     value, low, high = np.array([list(map(astuple, spot)) for spot in bands]).reshape(len(bands), -1, 3).T
     usual, most = np.median(value, axis=1), 1 + limits.replicate_tolerance

@@ -1,25 +1,30 @@
-"""A core in progress. All but the spots of the present depth are in the log, so it can be taken up again."""
+"""A core in progress, new or resumed. All but the spots of the present depth are in the log."""
 
+import difflib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from soilprobe_edge.database import StorageError
-from soilprobe_edge.domain.core import Core, require_line
+from soilprobe_edge.domain.core import Core, field_key, require_line
 from soilprobe_edge.domain.depth import Depth, DepthPlan
+from soilprobe_edge.domain.position import median_position
 from soilprobe_edge.errors import BundleError, CoverageError, InputError, SoilprobeError
-from soilprobe_edge.log.records import DepthResult, Placement, Scan, Status
+from soilprobe_edge.log.reader import LogReader
+from soilprobe_edge.log.records import DepthResult, Placement, RawScan, Status, pending_depths
 from soilprobe_edge.log.writer import LogWriter
-from soilprobe_edge.scanning.depths import require_plan
+from soilprobe_edge.scanning.depths import describe_plan, require_plan
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum, predict, summarise
 from soilprobe_edge.scanning.reflectance import Reflectometer
-from soilprobe_edge.scanning.resuming import core_to_resume, last_of_its_name, pending_depths
 from soilprobe_edge.scanning.sheets import CoreSheet
 from soilprobe_edge.store.models import ModelStore
 
 if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model
+
+_RECENT_CORES = 200
 
 
 class CoreInProgress:
@@ -40,14 +45,18 @@ class CoreInProgress:
         self._in_sheet: dict[Depth, DepthResult] = {}
         self._set_aside: dict[Depth, DepthResult] = {}
         with log.reading() as reader:
-            resumed = None if new else core_to_resume(reader, wanted, reopen=reopen)
-            self._repeats_a_name = not resumed and last_of_its_name(reader, wanted) is not None
+            resumed = None if new else _core_to_resume(reader, wanted, reopen=reopen)
+            self._repeats_a_name = not resumed and _last_of_its_name(reader, wanted) is not None
         self.resumed = resumed is not None
         if resumed:
-            self.id, self.core = resumed
+            self.core = resumed
             self._resume(models)
         else:
             self._begin(models, wanted)
+
+    @property
+    def id(self) -> str:
+        return self.core.id
 
     @property
     def plan(self) -> DepthPlan:
@@ -73,25 +82,26 @@ class CoreInProgress:
             return self._model_notices
         return ()
 
-    def record(self, scan: Scan, spectrum: Spectrum | None = None) -> DepthResult:
+    def record(self, scan: RawScan, spectrum: Spectrum | None = None) -> DepthResult:
         """The counts are made safe first, so that nothing a model does can lose them."""
-        scan_id = self._log.add_scan(self.id, scan)
-        notes = self._notes[scan.depth]
-        result = DepthResult(
-            scan_id, scan.depth, scan.status, {}, scan.flags, scan.horizon, scan.position, notes
-        )
+        result = replace(self._log.add_scan(self.id, scan), notes=self._notes[scan.depth])
         self._keep(result)
         if scan.status is not Status.REJECTED:
             self._move_on()
-        return self._predict(result, spectrum) if spectrum else result
+        result = self._predict(result, spectrum) if spectrum else result
+        if not self.pending:
+            self._fix_position()
+        return result
 
     def skip(self) -> DepthResult | None:
         """A depth that has been scanned, well or badly, keeps that scan."""
         depth = self.pending[0]
         if depth in self.results:
             self._move_on()
+            if not self.pending:
+                self._fix_position()
             return None
-        return self.record(Scan(depth, self.plan[depth], Status.SKIPPED))
+        return self.record(RawScan(depth, self.plan[depth], Status.SKIPPED))
 
     def redo(self, depth: Depth | None) -> None:
         """By default, the depth that has been begun, or else the last one."""
@@ -112,23 +122,34 @@ class CoreInProgress:
         with self._log.reading() as reader:
             self._notes = reader.notes(self.id)
             self.results = self._set_aside | {
-                logged.result.depth: logged.result for logged in reader.depths_of(self.id, self.core)
+                result.depth: result for result in reader.profile(self.core).layers
             }
 
     def update_sheet(self) -> None:
         if self.results and self.results is not self._in_sheet:
             self._in_sheet = self.results
-            self._sheet = self._sheet or CoreSheet(self._log.folder, self.id, self.core)
+            self._sheet = self._sheet or CoreSheet(self._log.folder, self.core)
             with self._log.reading() as reader:
-                self._sheet.write(reader)
+                self._sheet.write(reader, self.core)
 
     def move_to_new_log(self) -> None:
         """What was scanned stays with the old log and its sheet. The rest is logged as a core of the same name."""
         self._set_aside = self._in_sheet = self.results
         self._sheet = None
-        self.id = self._log.add_core(self.core, summarise(self.model) if self.model else None)
+        self._log_core(replace(self.core, position=None))
 
-    def _take_stock(self) -> None:
+    def _log_core(self, core: Core) -> None:
+        self.core = replace(core, id=self._log.add_core(core, summarise(self.model) if self.model else None))
+
+    def _fix_position(self) -> None:
+        """When a core is finished or taken up again, its scans so far say where the hole is. Later ones may not."""
+        if not self.core.position and (
+            hole := median_position(result.position for result in self.results.values())
+        ):
+            self._log.add_position(self.id, hole)
+            self.core, self._in_sheet = replace(self.core, position=hole), {}
+
+    def _find_pending(self) -> None:
         self.reload()
         self.pending = pending_depths(self.plan, self.results.values())
         self._last_scanned = max(self.results.keys() - set(self.pending), default=None)
@@ -136,12 +157,12 @@ class CoreInProgress:
     def _begin(self, models: ModelStore, wanted: Core) -> None:
         require_plan(wanted.plan)
         self._load_model(models, None)
-        self.core = replace(wanted, model_sha256=self.model.sha256 if self.model else None)
-        self.id = self._log.add_core(self.core, summarise(self.model) if self.model else None)
-        self._take_stock()
+        self._log_core(replace(wanted, model_sha256=self.model.sha256 if self.model else None))
+        self._find_pending()
 
     def _resume(self, models: ModelStore) -> None:
-        self._take_stock()
+        self._find_pending()
+        self._fix_position()
         self._load_model(models, self.core.model_sha256)
         # The power may have failed between a scan and its prediction.
         for result in self.results.values():
@@ -160,8 +181,10 @@ class CoreInProgress:
     def _predict(self, result: DepthResult, spectrum: Spectrum) -> DepthResult:
         if self.model:
             estimates, flags = predict(self.model, spectrum)
-            self._log.add_prediction(result.scan_id, summarise(self.model), estimates, flags)
-            result = replace(result, estimates=estimates, flags=(*result.flags, *flags))
+            model = summarise(self.model)
+            self._log.add_predictions(model, [(result.scan_id, estimates, flags)])
+            flags = (*result.flags, *flags)
+            result = replace(result, estimates=estimates, units=model.units, flags=flags, model=model.sha256)
             self._keep(result)
         return result
 
@@ -170,3 +193,46 @@ class CoreInProgress:
 
     def _move_on(self) -> None:
         self._last_scanned, self.pending, self.spots = self.pending[0], self.pending[1:], []
+
+
+class OtherCoreError(InputError):
+    """The name belongs to a core with other depths, or of another field."""
+
+
+def _last_of_its_name(log: LogReader, wanted: Core) -> Core | None:
+    return log.last_core(wanted.name, emulated=wanted.emulated, synthetic_soil=wanted.synthetic_soil)
+
+
+def _core_to_resume(log: LogReader, wanted: Core, *, reopen: bool) -> Core | None:
+    """None if `wanted` is a new core. With no plan, or with `reopen`, it must be an old one, finished or not."""
+    must_be_old = reopen or not wanted.plan
+    if (logged := _last_of_its_name(log, wanted)) is None:
+        if must_be_old:
+            raise InputError(f"the log has no such core {wanted.name} to go on with: {_remedy(log, wanted)}")
+        return None
+    profile = log.profile(logged)
+    if (difference := _difference(wanted, logged)) is None:
+        return logged if must_be_old or profile.unfinished else None
+    # Only the latest core of a name can be resumed, so mistyped depths must not hide a half-scanned one.
+    if must_be_old or (profile.layers and profile.unfinished):
+        raise OtherCoreError(
+            f"core {wanted.name} was begun {difference}: go on with it as it is, or use another name"
+        )
+    return None
+
+
+def _difference(wanted: Core, logged: Core) -> str | None:
+    if wanted.plan and wanted.plan != logged.plan:
+        return f"with other depths ({describe_plan(logged.plan)})"
+    if wanted.field is not None and field_key(wanted.field) != field_key(logged.field):
+        return f"in the field {logged.field}" if logged.field else "with no field"
+    return None
+
+
+def _remedy(log: LogReader, wanted: Core) -> str:
+    recent = islice(log.recent_cores(), _RECENT_CORES)
+    names = {core.name.casefold(): core.name for core in recent if core.emulated == wanted.emulated}
+    close = difflib.get_close_matches(wanted.name.casefold(), names, 1)
+    return (
+        f"did you mean {names[close[0]]}? If not, give its depths" if close else "begin it, with its depths"
+    )

@@ -17,9 +17,8 @@ from soilprobe_edge.log.records import DepthResult
 from soilprobe_edge.probe_file.curves import PERFECT_WHITE
 from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum
-from soilprobe_edge.scanning.routine import Routine, open_routine
+from soilprobe_edge.scanning.routine import Routine, open_routine, run_unattended
 from soilprobe_edge.scanning.steps import Kind, Step
-from soilprobe_edge.scanning.unattended import run_unattended
 from soilprobe_edge.synthetic.soil import synthetic_core
 
 NOT_A_MEASUREMENT = "Emulated spectrometers, synthetic soil: nothing here is a measurement."
@@ -72,7 +71,11 @@ class EmulatedProbe:
         *,
         synthetic_soil: bool = False,
     ) -> list[DepthResult]:
-        """Take a new white and dark, then scan a row of `reflectance` at each (top, bottom) in cm."""
+        """Take a new white and dark, then scan a spectrum at each depth, and give the results in the same order.
+
+        `depths` are (top, bottom) in cm. `wavelengths` is [bands] in nm, and `reflectance` is [depths, bands] from
+        0 to 1. With `synthetic_soil`, the results are marked as not being measurements.
+        """
         plan = [Depth(float(top), float(bottom)) for top, bottom in depths]
         spectra = np.atleast_2d(np.asarray(reflectance, dtype=np.float64))
         if not len(plan) == len(set(plan)) == len(spectra):
@@ -88,7 +91,7 @@ class EmulatedProbe:
         return [core.results[depth] for depth in plan]
 
     def spectrum(self, result: DepthResult) -> Spectrum:
-        """What was measured: the wavelengths that the EEPROMs give, and the mean reflectance at each."""
+        """What was measured: [pixels] nm as the EEPROMs give them, and [pixels] mean reflectance from 0 to 1."""
         with read_log(self._data) as log:
             return logged_spectrum(log, result.scan_id)
 

@@ -34,12 +34,13 @@ def spectrum_of(meter: Reflectometer, replicates: Sequence[Placement]) -> Spectr
 
 
 def logged_spectrum(log: LogReader, scan_id: str) -> Spectrum:
+    """Make a scan's spectrum again from its counts: [pixels] ascending nm, and [pixels] reflectance from 0 to 1."""
     references, replicates = log.raw_scan(scan_id)
     return spectrum_of(_meter_of(references), replicates)
 
 
 def predict(model: "Model", spectrum: Spectrum) -> tuple[dict[str, Estimate], tuple[str, ...]]:
-    """Estimates by target, and the model's flags."""
+    """One spectrum's estimates by target, each in the lab's unit, and the model's flags."""
     predictions = model.predict(*spectrum)
     numbers = (column[0].tolist() for column in (predictions.values, predictions.low, predictions.high))
     return dict(zip(summarise(model).units, map(Estimate, *numbers), strict=True)), predictions.flags[0]
@@ -51,7 +52,7 @@ def summarise(model: "Model") -> ModelSummary:
 
 
 def logged_bands(log: LogReader, scan_id: str) -> Floats:
-    """At `GRID.centres`. NaN where the spectrometers saw nothing."""
+    """A scan's reflectance from 0 to 1 at `GRID.centres`, as [bands]. It is NaN where the spectrometers saw nothing."""
     wavelengths, reflectance = logged_spectrum(log, scan_id)
     bands = np.full(GRID.bands, np.nan)
     with suppress(CoverageError):

@@ -26,7 +26,7 @@ _MOST_LIGHT_IN_DARK = 0.02
 _LEAST_OF_NEIGHBOURS = 0.5
 
 _STANDARD_ERRORS = 4
-_SD_A_MEDIAN_BEND = 1 / (0.6745 * math.sqrt(6))  # For second differences of independent normal noise.
+_MAD_TO_SD = 1 / (0.6745 * math.sqrt(6))  # For second differences of independent normal noise.
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Channel:
         if inside.sum() < 3:
             return None
         signal, white = self._signal(reading)[inside], self._perfect_white[inside].mean()
-        noise = np.median(np.abs(np.diff(signal, 2))) * _SD_A_MEDIAN_BEND
+        noise = np.median(np.abs(np.diff(signal, 2))) * _MAD_TO_SD
         # The black pixels' mean is taken off every pixel, so its noise does not average away.
         black = len(range(*self.calibration.black_pixels)) if self.calibration.black_pixels else math.inf
         margin = _STANDARD_ERRORS * noise * math.sqrt(1 / len(signal) + 1 / black)

@@ -1,4 +1,4 @@
-"""Logged counts through another model. Its predictions are added; the earlier ones stay in the log."""
+"""Logged counts through another model. Its predictions are added, and the earlier ones stay in the log."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,62 +8,97 @@ from typing import TYPE_CHECKING
 
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.flags import CAUTIONS
 from soilprobe_edge.domain.profile import Estimate
-from soilprobe_edge.errors import CoverageError
-from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import BegunCore, LoggedDepth, Status
+from soilprobe_edge.errors import CoverageError, InputError
+from soilprobe_edge.log.reader import LogReader, read_log, require_log
+from soilprobe_edge.log.records import DepthResult, Status
 from soilprobe_edge.log.writer import LogWriter, write_log
-from soilprobe_edge.results.profiles import Selection
+from soilprobe_edge.results.export import Selection
 from soilprobe_edge.scanning.prediction import logged_spectrum, predict, summarise
 from soilprobe_edge.scanning.sheets import CoreSheet
+from soilprobe_edge.store.models import ModelStore, open_tested
+from soilprobe_edge.tables import Cell
 
 if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model
 
+RESCORE_HEADER = (
+    "core",
+    "top_cm",
+    "bottom_cm",
+    "target",
+    "value",
+    "low",
+    "high",
+    "flags",
+    "before",
+    "model_before",
+)
+
 
 @dataclass(frozen=True)
 class Rescored:
-    before: LoggedDepth
+    core: Core
+    before: DepthResult
     estimates: dict[str, Estimate] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     trouble: str | None = None
-    """Why there are no new estimates."""
+    """Which depth has no new estimates, and why."""
+
+    def rows(self) -> Iterator[list[Cell]]:
+        """A row for each target, under `RESCORE_HEADER`. There are none if there was trouble."""
+        old = self.before
+        flags = ";".join([*(flag for flag in old.flags if flag in CAUTIONS), *self.flags])
+        for target, estimate in self.estimates.items():
+            before = (was.value, old.model) if (was := old.estimates.get(target)) else (None, None)
+            yield [self.core.name, *old.depth, target, *estimate, flags, *before]
+
+
+def model_to_rescore_with(data: Path, bundle: Path | None) -> "Model":
+    """The bundle, once it has passed its self-test, or else the data folder's active model."""
+    require_log(data)
+    if model := open_tested(bundle) if bundle else ModelStore(data).active():
+        return model
+    raise InputError(f"no model is installed in {data}: name a .soilmodel file, or install one")
 
 
 def rescore(
     data: Path, model: "Model", *, core: str | None = None, field: str | None = None
 ) -> Iterator[Rescored]:
-    """Each accepted depth whose standing prediction is not this model's, once its core's new ones are durable."""
+    """Predict again each accepted depth whose standing prediction is not this model's, in all cores or the named.
+
+    The work is done as the results are taken, and each comes once its core's new predictions are durable.
+    """
     with read_log(data) as reader:
         chosen = Selection((core,) if core else (), (field,) if field else ()).choose(reader)
     return _rescore_cores(data, model, chosen)
 
 
-def _rescore_cores(data: Path, model: "Model", cores: list[BegunCore]) -> Iterator[Rescored]:
+def _rescore_cores(data: Path, model: "Model", cores: list[Core]) -> Iterator[Rescored]:
     with write_log(data, renew=False) as log:
-        for begun in cores:
-            yield from _rescore_core(log, model, begun.id, begun.core)
+        for core in cores:
+            yield from _rescore_core(log, model, core)
 
 
-def _rescore_core(log: LogWriter, model: "Model", core_id: str, core: Core) -> list[Rescored]:
-    summary = summarise(model)
+def _rescore_core(log: LogWriter, model: "Model", core: Core) -> list[Rescored]:
     with log.reading() as reader:
         depths = [
-            _rescore_depth(reader, model, logged)
-            for logged in reader.depths_of(core_id, core)
-            if logged.result.status is Status.ACCEPTED and logged.model != summary
+            _rescore_depth(reader, model, core, result)
+            for result in reader.profile(core).layers
+            if result.status is Status.ACCEPTED and result.model != model.sha256
         ]
-    if made := [(new.before.result.scan_id, new.estimates, new.flags) for new in depths if not new.trouble]:
-        log.add_predictions(summary, made)
-        if (sheet := CoreSheet(log.folder, core_id, core)).path.exists():
+    if made := [(new.before.scan_id, new.estimates, new.flags) for new in depths if not new.trouble]:
+        log.add_predictions(summarise(model), made)
+        if (sheet := CoreSheet(log.folder, core)).path.exists():
             # If counts are spoilt, the old sheet holds the only good copy of that spectrum.
             with suppress(DamagedError), log.reading() as reader:
-                sheet.write(reader)
+                sheet.write(reader, core)
     return depths
 
 
-def _rescore_depth(log: LogReader, model: "Model", logged: LoggedDepth) -> Rescored:
+def _rescore_depth(log: LogReader, model: "Model", core: Core, result: DepthResult) -> Rescored:
     try:
-        return Rescored(logged, *predict(model, logged_spectrum(log, logged.result.scan_id)))
+        return Rescored(core, result, *predict(model, logged_spectrum(log, result.scan_id)))
     except (CoverageError, DamagedError) as error:
-        return Rescored(logged, trouble=str(error))
+        return Rescored(core, result, trouble=f"{core.name} {result.label}, because {error}")

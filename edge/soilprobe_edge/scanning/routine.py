@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from soilprobe_bridge.drivers.wiring import Wiring
@@ -11,20 +11,25 @@ from soilprobe_bridge.probe import Probe, open_probe
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth, DepthPlan
-from soilprobe_edge.errors import InputError
+from soilprobe_edge.domain.flags import REMEDIES
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.errors import InputError, SoilprobeError
+from soilprobe_edge.log.records import RawScan, Status
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import LogWriter, write_log
 from soilprobe_edge.probe_file.settings import ProbeSettings
+from soilprobe_edge.scanning.checks import depth_fault, spot_fault
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.exposure import BadReferenceError
-from soilprobe_edge.scanning.prompts import cue_for, step_for
+from soilprobe_edge.scanning.prediction import spectrum_of
 from soilprobe_edge.scanning.referencing import Referencing, UnsettledError
-from soilprobe_edge.scanning.spots import scan_spot
 from soilprobe_edge.scanning.standard import DailyCheck
-from soilprobe_edge.scanning.steps import Kind, Outcome, Stage, Step
-from soilprobe_edge.scanning.upkeep import Upkeep
+from soilprobe_edge.scanning.steps import Kind, Stage, Step, StepOutcome, cue_for, step_for
 from soilprobe_edge.scanning.warm_up import WarmUp
+from soilprobe_edge.sd_card import CardState, card_status
 from soilprobe_edge.store.models import ModelStore
+
+_MOST_TROUBLES_PER_DEPTH = 3
 
 
 class Routine:
@@ -48,7 +53,7 @@ class Routine:
         self._warm_up = WarmUp(probe, settings.nir)
         self._referencing = Referencing(probe, log, settings)
         self._standard = DailyCheck(probe, log, settings)
-        self._upkeep = Upkeep(log)
+        self._upkeep = _Upkeep(log)
         self._notices = [self._upkeep.damage_notice()] if log.set_aside_in else []
         self._plan_step()
 
@@ -86,13 +91,15 @@ class Routine:
         self._plan_step()
         return core
 
-    def advance(self) -> Outcome:
+    def advance(self) -> StepOutcome:
+        """Take the step that `step` asks for."""
         return self._act(self._take_step)
 
-    def skip(self) -> Outcome:
+    def skip(self) -> StepOutcome:
+        """Leave out this depth, check or wait. A white or a dark cannot be skipped."""
         return self._act(self._skip_step)
 
-    def redo(self, depth: Depth | None = None) -> Outcome:
+    def redo(self, depth: Depth | None = None) -> StepOutcome:
         """Scan a depth again: by default the one that has been begun, or else the last. Its old scan is kept."""
 
         def go_back() -> None:
@@ -101,7 +108,7 @@ class Routine:
 
         return self._act(go_back)
 
-    def stop(self) -> Outcome:
+    def stop(self) -> StepOutcome:
         """Leave the rest of the core for later. The closing white is still asked for, unless this comes again."""
 
         def wind_up() -> None:
@@ -112,13 +119,15 @@ class Routine:
 
         return self._act(wind_up)
 
-    def new_white(self) -> Outcome:
+    def new_white(self) -> StepOutcome:
+        """Ask for a new white and dark before the next scan."""
         return self._act(self._referencing.expire)
 
-    def check_standard(self) -> Outcome:
+    def check_standard(self) -> StepOutcome:
+        """Ask for the standard before the next scan."""
         return self._act(self._standard.request)
 
-    def note(self, text: str, depth: Depth | None = None) -> Outcome:
+    def note(self, text: str, depth: Depth | None = None) -> StepOutcome:
         """On a depth, or on the core as a whole."""
         return self._act(lambda: self._open_core.note(text, depth))
 
@@ -128,19 +137,19 @@ class Routine:
             raise InputError("no core is being scanned: begin one first")
         return self.core
 
-    def _act(self, action: Callable[[], Outcome | None]) -> Outcome:
-        taken, outcome, failures = self.step, Outcome(), []
+    def _act(self, action: Callable[[], StepOutcome | None]) -> StepOutcome:
+        taken, outcome, failures = self.step, StepOutcome(), []
         try:
             outcome = action() or outcome
         except BadReferenceError as error:
-            outcome = Outcome(trouble=str(error))
+            outcome = StepOutcome(trouble=str(error))
             if isinstance(error, UnsettledError):
                 self._start_afresh()
         except InstrumentError as error:
-            outcome, failures = Outcome(trouble=str(error)), [str(error)]
+            outcome, failures = StepOutcome(trouble=str(error)), [str(error)]
             self._start_afresh()
         except DamagedError:
-            outcome = Outcome(trouble="the log was damaged, and a new one has been begun: go on as asked")
+            outcome = StepOutcome(trouble="the log was damaged, and a new one has been begun: go on as asked")
             self._renew_log()
         finally:
             self._plan_step()
@@ -169,10 +178,12 @@ class Routine:
             return Kind.WHITE
         return Kind.STANDARD if self._standard.is_due else Kind.SOIL
 
-    def _take_step(self) -> Outcome | None:
+    def _take_step(self) -> StepOutcome | None:
         step = self.step
         if step.kind in (Kind.SOIL, Kind.STANDARD) and self._referencing.is_due(mid_depth=True):
-            return Outcome(trouble="the white has grown too old while the probe waited: take a new one first")
+            return StepOutcome(
+                trouble="the white has grown too old while the probe waited: take a new one first"
+            )
         if self._stage:
             self._stage.present(step)
         match step.kind:
@@ -193,14 +204,14 @@ class Routine:
                 self._check_white()
         return None
 
-    def _skip_step(self) -> Outcome | None:
+    def _skip_step(self) -> StepOutcome | None:
         match self.step.kind:
             case Kind.WARM_UP:
                 self._warm_up.waive_lamp()
             case Kind.STANDARD:
                 self._standard.waive()
             case Kind.SOIL:
-                return Outcome(result=self._open_core.skip())
+                return StepOutcome(result=self._open_core.skip())
             case Kind.CLOSING_WHITE:
                 self._referencing.waive_closing()
             case _:
@@ -224,8 +235,8 @@ class Routine:
         if self.core:
             self._notices += self.core.check_coverage(references.meter)
 
-    def _scan_spot(self) -> Outcome:
-        outcome = scan_spot(
+    def _scan_spot(self) -> StepOutcome:
+        outcome = _read_spot(
             self.probe, self.settings, self._referencing, self._open_core, self._standard.cautions
         )
         if outcome.result and "cooler" in outcome.result.flags:
@@ -255,9 +266,91 @@ class Routine:
 def open_routine(
     data: Path, settings: ProbeSettings, wiring: Wiring, stage: Stage | None = None
 ) -> Iterator[Routine]:
-    """The devices are this process's until the block ends."""
+    """Open the instruments and the data folder's log. The devices are this process's until the block ends."""
     with (
         open_probe(settings, wiring) as probe,
         write_log(data, lambda: Stamp.now(probe.gps.time() if probe.gps else None)) as log,
     ):
         yield Routine(probe, log, ModelStore(data), settings, stage)
+
+
+def _read_spot(
+    probe: Probe,
+    settings: ProbeSettings,
+    referencing: Referencing,
+    core: CoreInProgress,
+    cautions: tuple[str, ...],
+) -> StepOutcome:
+    """Read one spot of soil. A depth's last spot, or a bad one, is logged. `cautions` flag an accepted scan."""
+    references = referencing.current
+    assert references
+    placement = probe.read(settings.routine.frames)
+    spots = (*core.spots, placement)
+    fault = spot_fault(references.meter, placement, core.spots, settings.checks)
+    if not fault:
+        referencing.note_scan(placement)
+        if len(spots) < settings.routine.replicates:
+            core.spots = list(spots)
+            return StepOutcome()
+        if fault := depth_fault(references.meter, spots, settings.checks):
+            core.spots = []
+
+    depth = core.pending[0]
+    scan = RawScan(
+        depth,
+        core.plan[depth],
+        Status.REJECTED if fault else Status.ACCEPTED,
+        (fault,) if fault else cautions,
+        references.id,
+        references.meter.references.calibrations,
+        spots,
+        Position(*astuple(fix)) if probe.gps and (fix := probe.gps.position()) else None,
+    )
+    result = core.record(scan, None if fault else spectrum_of(references.meter, spots))
+    trouble = f"{result.label} rejected, because {REMEDIES[fault]}" if fault else None
+    return StepOutcome(trouble=trouble, result=result)
+
+
+class _Upkeep:
+    """Looks after the SD card between steps. What goes wrong here is reported, and never stops the scanning."""
+
+    def __init__(self, log: LogWriter) -> None:
+        self._log = log
+        self._warned: tuple[CoreInProgress | None, CardState] | None = None
+
+    def tend(self, core: CoreInProgress | None) -> Iterator[str]:
+        """Bring the core's CSV up to date, and warn about the SD card: once a core, and when it gets worse."""
+        try:
+            if core:
+                core.update_sheet()
+        except (OSError, SoilprobeError) as error:
+            yield f"The scans are in the log, but the core's CSV is behind it ({error})."
+        card = card_status(self._log.folder)
+        if card.state is not CardState.OK and self._warned != (core, card.state):
+            yield f"The SD card needs care: {card.message}."
+        self._warned = core, card.state
+
+    def damage_notice(self) -> str:
+        return (
+            f"A damaged log is kept in {self._log.set_aside_in or self._log.folder}, and scanning goes on in a "
+            "new one. `soilprobe recover` copies back what can be read."
+        )
+
+
+def run_unattended(routine: Routine) -> Iterator[StepOutcome]:
+    """Finish the open core with nobody there to help.
+
+    A depth that is rejected stays so. Other trouble is tried again a few times.
+    """
+    troubles, rejected = 0, None
+    while (step := routine.step).kind is not Kind.DONE:
+        # On a real probe, nobody is there to present the standard.
+        needs_hands = step.kind is Kind.STANDARD and not routine.probe.emulated
+        outcome = (
+            routine.skip() if needs_hands or (rejected and step.depth == rejected) else routine.advance()
+        )
+        if outcome.result:
+            troubles, rejected = 0, outcome.result.depth if outcome.trouble else None
+        elif outcome.trouble and (troubles := troubles + 1) == _MOST_TROUBLES_PER_DEPTH:
+            raise SoilprobeError(outcome.trouble)
+        yield outcome

@@ -1,4 +1,4 @@
-"""A CSV for each core beside the log, so that any laptop can read the card."""
+"""A CSV for each core beside the log, so that any laptop can read the SD card."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from soilprobe_edge.files import make_folder, replacing_in_turn
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import Status
 from soilprobe_edge.log.schema import SHEETS
-from soilprobe_edge.results.depth_table import result_table
+from soilprobe_edge.results.table import depth_table
 from soilprobe_edge.scanning.prediction import GRID, logged_bands
 from soilprobe_edge.tables import Cell, write_csv
 
@@ -19,25 +19,26 @@ _DECIMALS = 5
 class CoreSheet:
     """The columns of `results`, then the reflectance of each band."""
 
-    def __init__(self, data: Path, core_id: str, core: Core) -> None:
+    def __init__(self, data: Path, core: Core) -> None:
         # Names repeat, and exFAT ignores case and refuses much punctuation.
         name = "_".join(re.findall(r"[\w-]+", core.name)).lstrip("-")[:_MOST_LETTERS] or "core"
-        self.path = data / SHEETS / f"{name}-{core_id[:8]}.csv"
-        self._id, self._core = core_id, core
+        self.path = data / SHEETS / f"{name}-{core.id[:8]}.csv"
         self._bands: dict[str, list[Cell]] = {}
 
-    def write(self, log: LogReader) -> None:
-        depths = list(log.depths_of(self._id, self._core))
-        for result in (logged.result for logged in depths):
+    def write(self, log: LogReader, core: Core) -> None:
+        profile = log.profile(core)
+        for result in profile.layers:
             if result.status is Status.ACCEPTED and result.scan_id not in self._bands:
                 self._bands[result.scan_id] = logged_bands(log, result.scan_id).round(_DECIMALS).tolist()
-        header, rows = result_table(depths)
-        for row, logged in zip(rows, depths, strict=True):
-            row += self._bands.get(logged.result.scan_id, [None] * GRID.bands)
+        table = depth_table(list(profile.units))
+        rows = [
+            row.cells + self._bands.get(result.scan_id, [None] * GRID.bands)
+            for row, result in zip(table.rows_of(profile), profile.layers, strict=True)
+        ]
         make_folder(self.path.parent)
         # The mark tells Excel that names and notes are UTF-8.
         with (
             replacing_in_turn(self.path) as draft,
             draft.open("w", encoding="utf-8-sig", newline="") as stream,
         ):
-            write_csv(stream, [*header, *(f"{nm:g}" for nm in GRID.centres)], rows)
+            write_csv(stream, [*table.header, *(f"{nm:g}" for nm in GRID.centres)], rows)

@@ -25,7 +25,7 @@ def is_of_today(checked: Stamp, now: Stamp) -> bool:
     return age_s is not None and 0 <= age_s < _WORKING_DAY_S
 
 
-def standard_error(meter: Reflectometer, placement: Placement, standard: Curve) -> float:
+def rmse_on_standard(meter: Reflectometer, placement: Placement, standard: Curve) -> float:
     """RMS over bands, for the spectrometer that does worse."""
     errors = []
     for channel, reading in zip(meter.channels, placement, strict=True):
@@ -83,7 +83,7 @@ class DailyCheck:
         placement = self._probe.read(self._frames)
         if fault := instrument_fault(references.meter, placement):
             raise BadReferenceError(REMEDIES[fault])
-        rmse = standard_error(references.meter, placement, standard)
+        rmse = rmse_on_standard(references.meter, placement, standard)
         check = StandardCheck(rmse, rmse <= tolerance)
         self._log.add_standard_check(references.id, self._probe.calibrations, placement, standard, check)
         self.requested = self._lapsed = not check.passed

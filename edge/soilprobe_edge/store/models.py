@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from soilprobe_bridge.detectors import STANDARD_DETECTORS
 from soilprobe_bridge.spectrometer import join_wavelengths
 from soilprobe_edge.arrays import Floats
-from soilprobe_edge.database import DamagedError, Database, Format, StorageError, snapshot
+from soilprobe_edge.database import DamagedError, Database, DatabaseFormat, StorageError, snapshot
 from soilprobe_edge.errors import BundleError, InputError
 from soilprobe_edge.files import replacing_in_turn
 from soilprobe_edge.log.reader import has_log, read_log
@@ -23,11 +23,12 @@ from soilprobe_edge.tables import format_cell
 if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model
 
-_FORMAT = Format(
+_FORMAT = DatabaseFormat(
     name="model store",
     application_id=int.from_bytes(b"SPms"),
-    version=1,
-    schema="CREATE TABLE installs (position INTEGER PRIMARY KEY, sha256 TEXT NOT NULL, name TEXT NOT NULL)",
+    migrations=(
+        "CREATE TABLE installs (position INTEGER PRIMARY KEY, sha256 TEXT NOT NULL, name TEXT NOT NULL)",
+    ),
     if_damaged="install or push a model again",
 )
 _NEWEST_FIRST = "SELECT sha256, name FROM installs ORDER BY position DESC"
@@ -126,7 +127,7 @@ class ModelStore:
         except (OSError, InputError) as error:
             raise StorageError(
                 f"cannot store the model in {self._index.parent} ({getattr(error, 'strerror', 'read-only')}): "
-                "check the card's free space and permissions"
+                "check the SD card's free space and permissions"
             ) from error
 
     def _path(self, install: Install) -> Path:
@@ -152,7 +153,7 @@ def _require_for_probe(manifest: Manifest, name: str) -> None:
     if not manifest.is_for_probe:
         raise BundleError(
             f"{name} was not fitted for the probe's noise, so it would err by more than its intervals say: "
-            "train it again without --instrument"
+            "train it again for the probe, which is the default instrument"
         )
 
 

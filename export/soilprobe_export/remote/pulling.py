@@ -7,22 +7,26 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from soilprobe_edge.database import Database, require_version, snapshot
-from soilprobe_edge.link.messages import Message
-from soilprobe_edge.log.copying import Rows, add_rows, entry_id
+from soilprobe_edge.database import Database, snapshot
+from soilprobe_edge.link import Message
+from soilprobe_edge.log.copying import RowsByTable, add_rows, entry_id
 from soilprobe_edge.log.reader import has_log
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_export.remote.ssh import Remote, RemoteError
 
-_ENTRIES_A_COMMIT = 200
+_ENTRIES_PER_COMMIT = 200
 
 
 def pull(probe: Remote, data: Path, progress: Callable[[int, int], object] = lambda done, of: None) -> int:
-    """Gives the number of new scans. `progress` is told how many entries have come, and of how many."""
+    """Copy a probe's new entries into the data folder, and give the number of new scans.
+
+    `progress` is told how many entries have come, and of how many. The probe may run an older release. Whatever
+    it had to say of itself is then in `probe.warnings`.
+    """
     with closing(probe.ask("entries", bookmarks=_bookmarks(data))) as answers:
         if (start := next(answers, None)) is None:
             return 0
-        require_version(LOG_FORMAT, start["format"], "the probe's log")
+        LOG_FORMAT.require_readable(start["format"], "the probe's log")
         source, scans, done = json.dumps([probe.host, probe.data]), 0, 0
         with closing(Database(data / LOG_NAME, LOG_FORMAT)) as database:
             for batch in _batches(answers):
@@ -42,12 +46,12 @@ def _bookmarks(data: Path) -> list[list[str]]:
         return [list(row) for row in connection.execute("SELECT log, entry FROM bookmarks")]
 
 
-def _batches(answers: Iterator[Message]) -> Iterator[list[Rows]]:
+def _batches(answers: Iterator[Message]) -> Iterator[list[RowsByTable]]:
     """The whole entries that came before a failure are handed over first."""
     while True:
-        batch: list[Rows] = []
+        batch: list[RowsByTable] = []
         try:
-            batch.extend(message["rows"] for message in islice(answers, _ENTRIES_A_COMMIT))
+            batch.extend(message["rows"] for message in islice(answers, _ENTRIES_PER_COMMIT))
         except RemoteError:
             if batch:
                 yield batch
@@ -57,7 +61,7 @@ def _batches(answers: Iterator[Message]) -> Iterator[list[Rows]]:
         yield batch
 
 
-def _add(connection: sqlite3.Connection, entries: list[Rows]) -> int:
+def _add(connection: sqlite3.Connection, entries: list[RowsByTable]) -> int:
     try:
         return sum(add_rows(connection, rows) and "scans" in rows for rows in entries)
     except sqlite3.IntegrityError as error:

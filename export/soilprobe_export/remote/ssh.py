@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.link.messages import GREETING, VERSION, CutShortError, Message, receive, send
+from soilprobe_edge.link import GREETING, VERSION, CutShortError, Message, receive, send
 from soilprobe_edge.tables import format_cell
 
 # ssh may hand a host's name to a local shell, through ProxyCommand.
@@ -87,12 +87,10 @@ class Remote:
 
     def _why_unreached(self, status: int | None, said: str) -> str:
         if status == _NOT_FOUND:
-            return (
-                f"the probe has no {self.command!r}: run pi/setup.sh there, or give its path with --command"
-            )
+            return f"the probe has no {self.command!r}: run pi/setup.sh there, or give its path as `command`"
         if "Host key verification failed" in said:
             return f"its host key is unknown or has changed: check it with `ssh {self.host}`, then try again"
-        return f"no answer ({said or 'ssh gave no reason'}): check that `ssh {self.host} soilprobe --version` works"
+        return f"no answer ({said or 'ssh gave no reason'}): check that `ssh {self.host} soilprobe` works"
 
 
 def _let_end(ssh: subprocess.Popen[bytes]) -> None:

@@ -11,10 +11,11 @@ from typing import BinaryIO
 import numpy as np
 from pyogrio.raw import write
 
+from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.results.export import Export
-from soilprobe_edge.results.table import Row, Table
+from soilprobe_edge.results.table import PlacedRow, ResultTable
 
-_ROWS_AT_A_TIME = 10_000
+_BATCH_SIZE = 10_000
 _WKB_POINT = struct.Struct("<BIdd")
 
 
@@ -22,15 +23,17 @@ def write_gpkg(export: Export, stream: BinaryIO) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "results.gpkg"
         for table in export.tables:
-            rows = table.rows(export.profiles())
-            _write_rows(path, table, list(islice(rows, _ROWS_AT_A_TIME)), append=False)
-            while more := list(islice(rows, _ROWS_AT_A_TIME)):
+            rows = export.rows(table)
+            _write_rows(path, table, list(islice(rows, _BATCH_SIZE)), append=False)
+            while more := list(islice(rows, _BATCH_SIZE)):
                 _write_rows(path, table, more, append=True)
         with path.open("rb") as package:
             shutil.copyfileobj(package, stream)
 
 
-def _write_rows(path: Path, table: Table, rows: Sequence[Row], *, append: bool) -> None:
+def _write_rows(
+    path: Path, table: ResultTable[LoggedProfile], rows: Sequence[PlacedRow], *, append: bool
+) -> None:
     points = [place and _WKB_POINT.pack(1, 1, place.longitude, place.latitude) for _, place in rows]
     fields = [
         np.array([row.cells[index] for row in rows], dtype=float if column.numeric else object)

@@ -6,7 +6,7 @@ from xlsxwriter import Workbook
 
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.export import Export
-from soilprobe_edge.results.formats.saving import AUTHOR
+from soilprobe_edge.results.formats import AUTHOR
 
 _LEAST_WIDTH = 10
 
@@ -22,7 +22,7 @@ def write_xlsx(export: Export, stream: BinaryIO) -> None:
                 sheet.set_column(place, place, max(len(name) + 4, _LEAST_WIDTH))
                 sheet.write_string(0, place, name, bold)
             line = 0
-            for line, row in enumerate(table.rows(export.profiles()), start=1):
+            for line, row in enumerate(export.rows(table), start=1):
                 if line == sheet.xls_rowmax:
                     raise InputError(f"a sheet holds {line - 1:,} rows: choose fewer cores, or csv")
                 for place, cell in enumerate(row.cells):

@@ -9,10 +9,11 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from soilprobe_edge.cli import serving as command
+from soilprobe_edge.cli import serve as command
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.page import server
+from soilprobe_edge.page.access import Token
 from soilprobe_edge.page.app import create_app
-from soilprobe_edge.page.pairing import Token
 from soilprobe_edge.page.server import serving
 from tests.edge.page.stations import open_field
 from tests.support import refusal, run
@@ -99,8 +100,8 @@ def test_loopback_is_the_default_and_any_network_needs_the_token(
     def instead_of_listening(app, host, port):
         raise InputError(f"{host} {app.test_client().get('/').status_code}")
 
-    monkeypatch.setattr(command, "serving", instead_of_listening)
-    monkeypatch.setattr(command, "share_one_heap", lambda: None)
+    monkeypatch.setattr(server, "serving", instead_of_listening)
+    monkeypatch.setattr(server, "share_one_heap", lambda: None)
     monkeypatch.setattr(command.signal, "signal", lambda *arguments: None)
     assert refusal("serve", *options, "--data", tmp_path) == f"Error: {host} {status}"
 
@@ -120,8 +121,12 @@ def test_the_command_serves_pairs_and_stops_cleanly(tmp_path):
             again = subprocess.run(
                 [*words, "--port", str(port), "--data", tmp_path], capture_output=True, text=True
             )
-            assert "choose another --port" in again.stderr
+            assert "choose another port" in again.stderr
         finally:
             server.terminate()
         assert server.stdout.read() == ""
     assert server.returncode == 0
+
+
+def test_pairing_needs_an_address_that_a_phone_can_reach(tmp_path):
+    assert "give --address" in refusal("serve", "--pair", "--data", tmp_path)

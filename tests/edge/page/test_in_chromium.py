@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from soilprobe_bridge.hardware import GpsSettings, Lamp
 from soilprobe_edge.model.predictor import Model
+from soilprobe_edge.page.access import Token
 from soilprobe_edge.page.app import create_app
-from soilprobe_edge.page.pairing import Token
 from soilprobe_edge.page.server import serving
 from soilprobe_edge.probe_file.settings import RoutineSettings
 from soilprobe_edge.scanning.emulated import synthetic_soil_at

@@ -4,7 +4,7 @@ from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import Estimate
-from soilprobe_edge.log.records import ModelSummary, Scan, Status
+from soilprobe_edge.log.records import ModelSummary, RawScan, Status
 from soilprobe_edge.log.stamps import Stamp
 from soilprobe_edge.log.writer import write_log
 from tests.support import csv_rows, run
@@ -31,11 +31,11 @@ def add_core(
         core_id = log.add_core(core, model)
         for depth, values in zip(core.plan, layers.values(), strict=True):
             status, faults = (Status.REJECTED, ("saturated",)) if values is None else (Status.ACCEPTED, ())
-            scan = log.add_scan(core_id, Scan(depth, None, status, faults, position=at and Position(*at)))
+            scan = log.add_scan(core_id, RawScan(depth, None, status, faults, position=at and Position(*at)))
             if values is not None:
                 numbers = values if isinstance(values, tuple) else (values,)
                 estimates = [Estimate(float(value), value - 0.5, value + 0.5) for value in numbers]
-                log.add_prediction(scan, model, dict(zip(units, estimates, strict=True)), flags)
+                log.add_predictions(model, [(scan.scan_id, dict(zip(units, estimates, strict=True)), flags)])
         if note:
             log.add_note(core_id, None, note)
 

@@ -8,7 +8,7 @@ import pytest
 
 from soilprobe_edge.domain.flags import MODEL_FLAGS
 from soilprobe_edge.domain.position import Position
-from soilprobe_edge.results.report.charts import plan_chart
+from soilprobe_edge.results.charts import map_chart
 from soilprobe_export.training.export import FLAGS
 from soilprobe_export.writers import geopackage
 from tests.edge.probes import sql
@@ -42,7 +42,7 @@ def ogrinfo(*arguments):
 
 @pytest.mark.parametrize("name", ["map.geojson", "map.gpkg"])
 def test_gdal_reads_the_positions_and_fields(data, name, monkeypatch):
-    monkeypatch.setattr(geopackage, "_ROWS_AT_A_TIME", 3)
+    monkeypatch.setattr(geopackage, "_BATCH_SIZE", 3)
     head, (top, _, formula, lost) = ogrinfo(written(data, name), "depths")
     assert 'ID["EPSG",4326]' in head
     assert "Geometry: Point" in head
@@ -170,7 +170,7 @@ def test_many_targets_are_split_into_tables_that_fit_a_page(tmp_path):
 def test_a_plan_has_north_up_and_one_scale_even_across_the_date_line():
     # At 60 degrees, a degree of longitude is half one of latitude.
     places = {"corner": (60, 179.999), "east": (60, -179.999), "north": (60.001, 179.999)}
-    plan = plan_chart([(name, Position(*place)) for name, place in places.items()])
+    plan = map_chart([(name, Position(*place)) for name, place in places.items()])
     assert plan.points == [(45, 285, "corner"), (285, 285, "east"), (45, 45, "north")]
     assert (plan.bar_label, plan.bar_length) == ("20 m", pytest.approx(240 * 20 / 111.2, abs=0.1))
 

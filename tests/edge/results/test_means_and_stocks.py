@@ -2,10 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth
-from soilprobe_edge.domain.profile import Estimate
-from soilprobe_edge.results.layers import EVERY_DEPTH
-from soilprobe_edge.results.stocks import SoilColumn
+from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.profile import Estimate, Layer, Profile
+from soilprobe_edge.log.reader import read_log
+from soilprobe_edge.results.export import Selection, open_export
+from soilprobe_edge.results.intervals import EVERY_DEPTH
+from soilprobe_edge.results.means import Means
+from soilprobe_edge.results.stocks import SoilColumn, StockSurvey, stock_options
 from tests.edge.results.logs import add_core, table
 from tests.support import refusal
 
@@ -175,3 +180,32 @@ def test_squeezing_a_core_never_changes_its_equivalent_mass_stock(layers, squeez
     same_soil = pressed.equivalent_interval(loose.mass_span(interval))
     expected = loose.fixed_depth(interval).estimate.value
     assert pressed.fixed_depth(same_soil).estimate.value == pytest.approx(expected, abs=1e-2)
+
+
+def test_a_field_is_one_however_it_is_typed(compacted):
+    for name, field in {"pressed": "Łąka  north", "loose": "łĄka North", "other": "Laka north"}.items():
+        add_core(compacted, name, {(0, 25): 2, (25, 30): 2}, field=field)
+    with read_log(compacted) as log:
+        assert log.fields() == ["Laka north", "Łąka  north"]
+    with open_export(compacted, Selection(fields=("łąka north",))) as export:
+        assert [profile.core.name for profile in export.profiles()] == ["pressed", "loose"]
+    add_core(compacted, "new", {(0, 30): 2}, field="ŁĄKA NORTH")
+    (compacted / "density.csv").write_text(SHEET + ",0,30,1.5\n")
+    assert table(compacted, f"{STOCKS} density.csv --core new", "esm_reference") == [("core loose",)]
+
+
+def test_means_and_stocks_need_no_log():
+    measured = {Depth(0, 10): 30.0, Depth(10, 30): 15.0}
+    layers = [
+        Layer(depth, {"soc": Estimate(*[value] * 3)}, {"soc": "g/kg"}) for depth, value in measured.items()
+    ]
+    profile = Profile(Core("pit 1", field="north", position=Position(52.5, -1.25)), layers)
+
+    def only_row(table):
+        [row] = table.rows_of(profile)
+        return dict(zip(table.header, row.cells, strict=True))
+
+    mean = only_row(Means([Depth(0, 30)]).table(["soc"]))
+    assert [mean[name] for name in ("core", "soc", "latitude", "date")] == ["pit 1", 20, 52.5, None]
+    stock = only_row(StockSurvey(stock_options("0-30", "soc", 1.2), ["soc"], [profile]).table())
+    assert stock["stock_t_ha"] == stock["esm_stock_t_ha"] == pytest.approx(72)

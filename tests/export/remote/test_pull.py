@@ -1,24 +1,31 @@
+import gzip
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
 
+from benchmarks.crashes import SAMPLE
 from soilprobe_edge.scanning.steps import Kind
 from soilprobe_export.remote.pulling import pull
 from soilprobe_export.remote.ssh import Remote
-from tests.edge.probes import advance_to, next_result, results, scan_core, scanning, sql
+from tests.edge.probes import (
+    SAMPLES,
+    advance_to,
+    copied_rows,
+    next_result,
+    results,
+    sample_log,
+    scan_core,
+    scanning,
+    sql,
+)
 from tests.support import refusal, run
 
 
 @pytest.fixture
 def home(tmp_path):
     return tmp_path / "home"
-
-
-def everything(data):
-    tables = ("cores", "reference_sets", "white_checks", "scans", "readings", "predictions", "notes")
-    return {table: sorted(sql(data, f"SELECT * FROM {table}")) for table in tables}
 
 
 def entries_sent(probes, host, home):
@@ -35,7 +42,7 @@ def test_only_what_is_new_comes_and_nothing_comes_twice(probes, home):
     before = len(sql(data, "SELECT id FROM entries"))
     scan_core(data, "B")
     assert entries_sent(probes, "pi", home) == len(sql(data, "SELECT id FROM entries")) - before
-    assert everything(home) == everything(data)
+    assert copied_rows(home) == copied_rows(data)
     assert results(home) == results(data)
 
 
@@ -64,7 +71,7 @@ def test_a_dropped_link_keeps_whole_scans_and_the_next_pull_brings_the_rest(prob
         ]
     assert so_far[0] < so_far[1] < so_far[2] < 20
     run("pull", "pi", "--data", home, probes.option)
-    assert everything(home) == everything(data)
+    assert copied_rows(home) == copied_rows(data)
 
 
 def test_a_pull_during_scanning_gives_the_log_as_it_once_stood(probes, home):
@@ -96,3 +103,38 @@ def test_the_host_hears_of_a_log_that_was_set_aside(probes, home):
     assert "soilprobe recover" in refusal("pull", "pi", "--data", home, probes.option)
     scan_core(data, "A")
     assert "set a damaged log aside" in run("pull", "pi", "--data", home, probes.option).stderr
+
+
+def test_rows_of_every_table_come(probes, home):
+    data = sample_log(probes.add("pi"), 2)
+    run("pull", "pi", "--data", home, probes.option)
+    assert all(copied_rows(data).values())
+    assert copied_rows(home) == copied_rows(data)
+
+
+def test_a_probe_that_still_runs_0_2_0_gives_all_its_scans_and_none_twice_once_upgraded(
+    probes, home, tmp_path
+):
+    """The answer was recorded from that release's `soilprobe answer`, on the sample log of format 1."""
+    (answer := tmp_path / "answer").write_bytes(
+        gzip.decompress((SAMPLES / "answer-of-0.2.0.gz").read_bytes())
+    )
+    (old := tmp_path / "old-soilprobe").write_text(f"#!/bin/sh\ngrep -q '\"version\": 1,' && cat {answer}\n")
+    old.chmod(0o755)
+    data = sample_log(probes.add("pi"), 1)
+    assert "2 new scans" in run("pull", "pi", "--command", old, "--data", home, probes.option).stdout
+    assert results(home) == results(data)
+    scan_core(data, "A")
+    assert "3 new scans" in run("pull", "pi", "--data", home, probes.option).stdout
+    assert copied_rows(home) == copied_rows(data)
+
+
+def test_a_pull_does_not_undo_a_later_rescore_on_the_laptop(probes, home, synthetic_bundle):
+    scan_core(data := probes.add("pi"), "A")
+    run("pull", "pi", "--data", home, probes.option)
+    run("rescore", SAMPLE, "--data", data)
+    run("rescore", synthetic_bundle, "--data", home)
+    later = results(home, "model", "carbon_pct")
+    run("pull", "pi", "--data", home, probes.option)
+    assert sql(home, "SELECT count(*) FROM predictions") == [(6,)]
+    assert results(home, "model", "carbon_pct") == later != results(data, "model", "carbon_pct")

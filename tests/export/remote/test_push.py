@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.crashes import SAMPLE, variant
-from soilprobe_edge.link import messages
+from soilprobe_edge import link
 from soilprobe_edge.model.bundle import MAX_BYTES, Bundle, sha256
 from soilprobe_edge.store.models import ModelStore
 from soilprobe_export.remote import ssh
@@ -149,7 +149,7 @@ def test_a_folder_that_cannot_be_made_is_not_taken_for_a_dropped_link(probes, ne
 
 
 def test_the_link_has_room_for_the_largest_bundle():
-    assert messages._MOST_BINARY_BYTES >= MAX_BYTES
+    assert link._MOST_BINARY_BYTES >= MAX_BYTES
 
 
 def test_mistakes_are_named(probes, new):

@@ -1,23 +1,78 @@
-"""A CSV of bulk density or stones, by core and depth."""
+"""Where a stock's carbon, bulk density and stones come from: a number, a target or a sheet."""
 
 import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from soilprobe_edge.domain.depth import Depth, require_downward
+from soilprobe_edge.domain.profile import Estimate, Layer, Profile
+from soilprobe_edge.domain.units import Quantity, factors_of, plain_unit
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.results.properties import Property, Source
+from soilprobe_edge.results.intervals import EVERY_DEPTH, Layers, weighted_sum
 
+LayerSource = Callable[[Profile], Layers[float]]
+"""Gives a core's bulk densities or stones, layer by layer."""
 _MOST_BYTES = 20_000_000
 _DELIMITERS = ",;\t"
 
 
+@dataclass(frozen=True)
+class StockProperty:
+    name: str
+    factors: Mapping[str, float]
+    """By unit, to the unit that `SoilColumn` takes. Numbers that people give are in the first."""
+    lowest: float
+    highest: float
+    column: str
+
+    def given(self, number: float) -> float:
+        unit, factor = next(iter(self.factors.items()))
+        if not self.lowest <= number <= self.highest:
+            raise InputError(
+                f"{self.name} cannot be {number:g}: give {self.lowest:g} to {self.highest:g}, in {unit}"
+            )
+        return number * factor
+
+    def constant(self, number: float) -> LayerSource:
+        layers = [(EVERY_DEPTH, self.given(number))]
+        return lambda profile: layers
+
+    def predicted(self, target: str) -> LayerSource:
+        return lambda profile: [
+            (depth, estimate.value) for depth, estimate in self.estimates(target, profile)
+        ]
+
+    def estimates(self, target: str, profile: Profile) -> list[tuple[Depth, Estimate]]:
+        return [
+            (layer.depth, weighted_sum([(self._factor(target, layer), estimate)]))
+            for layer in profile.layers
+            if (estimate := layer.estimates.get(target))
+        ]
+
+    def _factor(self, target: str, layer: Layer) -> float:
+        unit, known = layer.units[target], ", ".join(self.factors)
+        if factor := self.factors.get(plain_unit(unit)):
+            return factor
+        problem = f"is in {unit}, which is no unit of {self.name}" if unit else "has no declared unit"
+        if layer.model is None:
+            raise InputError(f"{target} {problem}: declare it as one of {known}")
+        raise InputError(
+            f"{target} {problem} in model {layer.model[:12]}: train with its unit declared ({known}), then rescore"
+        )
+
+
+CARBON = StockProperty("carbon", factors_of(Quantity.MASS_SHARE), 0, 100, "carbon_pct")
+# From the lightest peat to solid quartz.
+DENSITY = StockProperty("bulk density", factors_of(Quantity.DENSITY), 0.01, 2.65, "bulk_density_g_cm3")
+STONES = StockProperty("stones", factors_of(Quantity.VOLUME_SHARE), 0, 99, "stones_vol_pct")
+
+
 class LayerSheet:
-    """Rows with no core apply to every core that has none of its own."""
+    """A CSV of bulk density or stones. Rows that name no core apply to every core that has no rows of its own."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -31,7 +86,7 @@ class LayerSheet:
     def mentions(self, words: Sequence[str]) -> bool:
         return any(word in name for word in words for name in self._header)
 
-    def source(self, wanted: Property) -> Source:
+    def source(self, wanted: StockProperty) -> LayerSource:
         if self._header.count(wanted.column) != 1:
             raise InputError(f"{self._path} needs one column {wanted.column}: the name declares the unit")
         by_core: defaultdict[str, list[tuple[Depth, float]]] = defaultdict(list)

@@ -8,20 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soilprobe_edge.arrays import Floats
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import Estimate
-from soilprobe_edge.log.records import Status
-from soilprobe_edge.results.profiles import Profile
-from soilprobe_edge.results.report.wording import is_weak, warnings
-from soilprobe_edge.scanning.prediction import Spectrum
+from soilprobe_edge.log.records import LoggedProfile, Status
+from soilprobe_edge.results.wording import is_weak, warnings
 
 WIDTH = 330
 _LEFT, _RIGHT, _TOP = 42, WIDTH - 18, 26
 _LAYER_HEIGHT, _LEAST_HEIGHT, _MOST_HEIGHT = 22, 110, 300
 _SPECTRUM_HEIGHT, _SPECTRUM_BIN_NM = 130, 8
-_PLAN_SIDE, _PLAN_MARGIN, _LEAST_PLAN_M = 330, 45, 20.0
-_METRES_A_DEGREE = 111_195
+_MAP_SIDE, _MAP_MARGIN, _LEAST_MAP_M = 330, 45, 20.0
+_METRES_PER_DEGREE = 111_195
 _MOST_TICKS = 5
 
 
@@ -74,7 +73,7 @@ class SpectrumChart(NamedTuple):
     path: str
 
 
-class PlanChart(NamedTuple):
+class MapChart(NamedTuple):
     side: int
     points: list[tuple[float, float, str]]
     bar_length: float
@@ -82,9 +81,9 @@ class PlanChart(NamedTuple):
     centre: Position
 
 
-def profile_charts(profile: Profile) -> list[ProfileChart]:
-    """One a target. The depth axis is the whole plan's, so that a profile grows into it."""
-    results = [logged.result for logged in profile.depths]
+def profile_charts(profile: LoggedProfile) -> list[ProfileChart]:
+    """One for each target. The depth axis is the whole plan's, so that a profile grows into it."""
+    results = profile.layers
     planned = [*profile.core.plan, *(result.depth for result in results)]
     height = min(max(_LAYER_HEIGHT * len(set(planned)), _LEAST_HEIGHT), _MOST_HEIGHT)
     gaps = [(result.depth, result.status) for result in results if result.status is not Status.ACCEPTED]
@@ -111,7 +110,7 @@ def _box(across: Axis, down: Axis, depth: Depth, estimate: Estimate, doubtful: b
     )
 
 
-def spectrum_chart(spectrum: Spectrum) -> SpectrumChart:
+def spectrum_chart(spectrum: tuple[Floats, Floats]) -> SpectrumChart:
     """Pixels are averaged in bins. The line breaks where no pixel sees."""
     wavelengths, reflectance = spectrum
     bins, place, pixels = np.unique(wavelengths // _SPECTRUM_BIN_NM, return_inverse=True, return_counts=True)
@@ -126,27 +125,27 @@ def spectrum_chart(spectrum: Spectrum) -> SpectrumChart:
     return SpectrumChart(across, down, path)
 
 
-def plan_chart(cores: Sequence[tuple[str, Position]]) -> PlanChart:
+def map_chart(cores: Sequence[tuple[str, Position]]) -> MapChart:
     """North up, with one scale both ways. Cores too close to tell apart share a point."""
     first = cores[0][1]
     shrink = math.cos(math.radians(first.latitude))
     east = np.array([((at.longitude - first.longitude + 180) % 360 - 180) * shrink for _, at in cores])
     north = np.array([at.latitude - first.latitude for _, at in cores])
     middle_east, middle_north = ((values.min() + values.max()) / 2 for values in (east, north))
-    span_m = max(_METRES_A_DEGREE * float(max(np.ptp(east), np.ptp(north))), _LEAST_PLAN_M)
-    units_a_metre = (_PLAN_SIDE - 2 * _PLAN_MARGIN) / span_m
-    x = _PLAN_SIDE / 2 + (east - middle_east) * _METRES_A_DEGREE * units_a_metre
-    y = _PLAN_SIDE / 2 - (north - middle_north) * _METRES_A_DEGREE * units_a_metre
+    span_m = max(_METRES_PER_DEGREE * float(max(np.ptp(east), np.ptp(north))), _LEAST_MAP_M)
+    units_per_metre = (_MAP_SIDE - 2 * _MAP_MARGIN) / span_m
+    x = _MAP_SIDE / 2 + (east - middle_east) * _METRES_PER_DEGREE * units_per_metre
+    y = _MAP_SIDE / 2 - (north - middle_north) * _METRES_PER_DEGREE * units_per_metre
     names: dict[tuple[float, float], list[str]] = {}
     for (name, _), *point in zip(cores, x.round().tolist(), y.round().tolist(), strict=True):
         names.setdefault((point[0], point[1]), []).append(name)
     points = [(*point, name + f" +{len(more)}" * bool(more)) for point, (name, *more) in names.items()]
     bar_m = _round_step(span_m / 6)
     longitude = (first.longitude + middle_east / shrink + 180) % 360 - 180
-    return PlanChart(
-        _PLAN_SIDE,
+    return MapChart(
+        _MAP_SIDE,
         points,
-        round(bar_m * units_a_metre, 1),
+        round(bar_m * units_per_metre, 1),
         f"{bar_m / 1000:g} km" if bar_m >= 1000 else f"{bar_m:g} m",
         Position(first.latitude + middle_north, longitude),
     )

@@ -1,13 +1,22 @@
-"""Who may use the page: a paired phone, or this computer itself, and never another site's page."""
+"""Who may use the page: a phone that has been paired, or this computer itself, and never another site's page."""
 
 import hashlib
+import ipaddress
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, redirect, request
 from werkzeug.wrappers import Response as Reply
 
-from soilprobe_edge.page.pairing import Token, is_loopback
+from soilprobe_edge.files import make_folder, replacing
 
+if TYPE_CHECKING:
+    from segno import QRCode
+
+_TOKEN_NAME = "page-token"
+_TOKEN_BYTES = 16
 MOST_BODY_BYTES = 16_384
 
 _COOKIE_LIFE_S = 400 * 24 * 3600  # The most that browsers allow.
@@ -22,6 +31,45 @@ _HEADERS = {
 }
 
 
+class Token:
+    """Kept in the data folder and read at each use, so a new one takes effect in a running server."""
+
+    def __init__(self, data: Path) -> None:
+        self._path = data / _TOKEN_NAME
+
+    @property
+    def value(self) -> str:
+        kept = self._path.read_text("ascii", "ignore").strip() if self._path.exists() else ""
+        return kept if len(kept) >= _TOKEN_BYTES else self.renew()
+
+    def renew(self) -> str:
+        value = secrets.token_urlsafe(_TOKEN_BYTES)
+        make_folder(self._path.parent)
+        with replacing(self._path) as draft:
+            draft.touch(0o600)
+            draft.write_text(value)
+        return value
+
+    def matches(self, shown: str) -> bool:
+        return secrets.compare_digest(shown.encode(), self.value.encode())
+
+    def link(self, page_url: str) -> str:
+        return f"{page_url}pair?token={self.value}"
+
+
+def qr_code(link: str) -> "QRCode":
+    import segno  # Seldom needed, and a server would carry it all day.
+
+    return segno.make_qr(link)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def guard(app: Flask, token: Token | None) -> None:
     app.config["MAX_CONTENT_LENGTH"] = MOST_BODY_BYTES
 
@@ -33,7 +81,10 @@ def guard(app: Flask, token: Token | None) -> None:
             return _require_pairing(token)
         # A site could otherwise point its own name at this computer, and so count as the same site.
         if not is_loopback(urlsplit(request.host_url).hostname or ""):
-            abort(403, "this page answers only to localhost: for other names, serve with --require-token")
+            abort(
+                403,
+                "this page answers only to localhost: for other names, run `soilprobe serve --require-token`",
+            )
         return None
 
     @app.after_request

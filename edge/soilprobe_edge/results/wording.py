@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from soilprobe_edge.domain.flags import CAUTIONS, MODEL_FLAGS, REMEDIES, SYNTHETIC_MODEL, WEAK_MODEL
 from soilprobe_edge.domain.profile import Estimate
-from soilprobe_edge.results.profiles import Profile
+from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.tables import format_cell
 
 _MEANINGS = REMEDIES | CAUTIONS | MODEL_FLAGS
@@ -31,16 +31,16 @@ def span(estimate: Estimate) -> str:
     return f"{format_cell(float(estimate.low))} to {format_cell(float(estimate.high))}"
 
 
-def origin(profile: Profile) -> str:
+def origin(profile: LoggedProfile) -> str:
     """Empty for real soil, on real instruments, with a model of real soil."""
     unreal = {
         "emulated instruments": profile.core.emulated,
         "synthetic soil": profile.core.synthetic_soil,
-        "model trained on synthetic soil": any(model.synthetic for model in profile.models.values()),
+        "model trained on synthetic soil": any(SYNTHETIC_MODEL in layer.flags for layer in profile.layers),
     }
     labels = ", ".join(label for label, applies in unreal.items() if applies)
     return labels and sentence(f"not a measurement: {labels}")
 
 
-def flagged_depths(profile: Profile) -> int:
-    return sum(bool(warnings(logged.result.flags)) for logged in profile.depths)
+def flagged_depths(profile: LoggedProfile) -> int:
+    return sum(bool(warnings(layer.flags)) for layer in profile.layers)

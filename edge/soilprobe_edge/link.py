@@ -1,16 +1,67 @@
-"""The probe's side: one request comes in, and its answers go out. The last has `done` or `error`."""
+"""The link between a host and a probe: its messages, and the probe's answers to `push` and `pull`.
 
+One request comes in, and its answers go out, of which the last has `done` or `error`. A message is a line of JSON,
+then the bytes of any binary values in it. A message that was cut short is never used.
+"""
+
+import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from soilprobe_edge.database import SET_ASIDE, snapshot
 from soilprobe_edge.errors import BundleError, InputError, SoilprobeError
-from soilprobe_edge.link.messages import GREETING, VERSION, Message, receive, send
 from soilprobe_edge.log.copying import counters_after, entry_rows, shared_rows
 from soilprobe_edge.log.reader import has_log
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
-from soilprobe_edge.store.card import CardState, card_status
+from soilprobe_edge.sd_card import CardState, card_status
+
+VERSION = 1
+GREETING = b"soilprobe answers\n"
+"""What comes before it is the chatter of a login script."""
+
+Message = dict[str, Any]
+
+_BINARY = "$bytes"
+_LONGEST_LINE = 64 * 2**20
+_MOST_BINARY_BYTES = 256 * 2**20
+"""Room for the largest bundle."""
+
+
+class CutShortError(SoilprobeError):
+    def __init__(self) -> None:
+        super().__init__("the transfer was cut short or garbled: try again")
+
+
+def send(stream: IO[bytes], message: Message) -> None:
+    binaries: list[bytes] = []
+
+    def set_apart(value: bytes) -> Message:
+        binaries.append(value)
+        return {_BINARY: len(value)}
+
+    stream.write(json.dumps(message, default=set_apart).encode() + b"\n")
+    stream.writelines(binaries)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> Message:
+    room = _MOST_BINARY_BYTES
+
+    def put_back(fields: Message) -> Message | bytes:
+        nonlocal room
+        if (size := fields.get(_BINARY)) is None:
+            return fields
+        if not 0 <= size <= room or len(value := stream.read(size)) != size:
+            raise CutShortError
+        room -= size
+        return value
+
+    try:
+        message: Message = json.loads(stream.readline(_LONGEST_LINE), object_hook=put_back)
+    except ValueError:
+        raise CutShortError from None
+    return message
 
 
 def answer(requests: IO[bytes], answers: IO[bytes], usual_data: Path) -> None:
@@ -35,9 +86,9 @@ def answer(requests: IO[bytes], answers: IO[bytes], usual_data: Path) -> None:
 
 
 def _existing(name: str) -> Path:
-    """Or a slip would put the model where nothing scans, or find no scans to bring home."""
+    """Refuse a data folder that does not exist, since a mistyped one would take the model and show no scans."""
     if not (data := Path(name).expanduser()).is_dir():
-        raise InputError(f"it has no folder {data}: check --remote-data")
+        raise InputError(f"it has no folder {data}: check `remote_data`")
     return data
 
 
@@ -61,7 +112,9 @@ def _entries(data: Path, request: Message) -> Iterator[Message]:
     if not has_log(data):
         return
     with snapshot(data / LOG_NAME, LOG_FORMAT) as connection:
-        (log,) = connection.execute("SELECT log FROM identity").fetchone()
+        if not (identity := connection.execute("SELECT log FROM identity").fetchone()):
+            return  # The power failed before the log had any tables.
+        (log,) = identity
         bookmarks = [entry for its_log, entry in request["bookmarks"] if its_log == log]
         counters = counters_after(connection, bookmarks)
         yield {
@@ -77,9 +130,9 @@ def _entries(data: Path, request: Message) -> Iterator[Message]:
 
 def _warnings(data: Path, action: str) -> Iterator[str]:
     if action == "entries" and not has_log(data):
-        yield f"nothing has been scanned into its {data}: if it scans into another folder, give --remote-data"
+        yield f"nothing has been scanned into its {data}: if it scans into another folder, name that as `remote_data`"
     if (card := card_status(data)).state is not CardState.OK:
-        yield f"its card needs care: {card.message}"
+        yield f"its SD card needs care: {card.message}"
     for folder in sorted(data.glob(f"{SET_ASIDE}*")):
         yield f"it set a damaged log aside in {folder}: run `soilprobe recover` there, pull, and move that folder away"
 

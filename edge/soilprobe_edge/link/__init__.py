@@ -1,1 +1,0 @@
-"""What `push` and `pull` say to a probe, and its answers."""

@@ -1,1 +1,0 @@
-"""Writers of the tables, by format."""

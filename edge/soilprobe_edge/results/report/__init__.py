@@ -1,1 +1,0 @@
-"""Profiles and plans for people to read. The field page draws with the same parts."""
