@@ -1,7 +1,6 @@
 """Where a core was taken."""
 
 from collections.abc import Iterable
-from statistics import median_low
 from typing import NamedTuple
 
 
@@ -21,7 +20,12 @@ def median_position(positions: Iterable[Position | None]) -> Position | None:
         return None
     altitudes = [position.altitude_m for position in known if position.altitude_m is not None]
     return Position(
-        median_low(position.latitude for position in known),
-        median_low(position.longitude for position in known),
-        median_low(altitudes) if altitudes else None,
+        _median([position.latitude for position in known]),
+        _median([position.longitude for position in known]),
+        _median(altitudes) if altitudes else None,
     )
+
+
+def _median(values: list[float]) -> float:
+    """The lower of two middle values. Importing `statistics` for it would slow every command's start."""
+    return sorted(values)[(len(values) - 1) // 2]
