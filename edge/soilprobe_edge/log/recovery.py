@@ -41,9 +41,8 @@ def recover(data: Path) -> list[Recovered]:
     with closing(Database(require_log(data), LOG_FORMAT, renew=True, migrate=False)) as database:
         if not _is_sound(database):
             database.renew()
-    if not (
-        sources := sorted(data.glob(f"{SET_ASIDE}*/{LOG_NAME}"), key=lambda path: (len(str(path)), path))
-    ):
+    sources = sorted(data.glob(f"{SET_ASIDE}*/{LOG_NAME}"), key=lambda path: (len(str(path)), path))
+    if not sources:
         return []
     with closing(Database(data / LOG_NAME, LOG_FORMAT)) as database:
         return [_copy(source, database) for source in sources]

@@ -22,8 +22,9 @@ from soilprobe_edge.scanning.sheets import CoreSheet
 from soilprobe_edge.scanning.steps import Kind, Step, StepOutcome
 
 Opener = Callable[[], AbstractContextManager[Routine]]
-_REMEMBERED_KEYS = 1000
 Action = Callable[[], StepOutcome]
+
+_REMEMBERED_KEYS = 1000
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ class Install:
 
 
 class ModelStore:
+    """The models that are installed in a data folder. No model becomes active before it has passed its self-test."""
+
     def __init__(self, data: Path) -> None:
         self._data = data
         self._index = data / "models" / "installs.sqlite"
@@ -54,6 +56,7 @@ class ModelStore:
             return [Install(*row) for row in connection.execute(_NEWEST_FIRST)]
 
     def active(self) -> "Model | None":
+        """The model that new cores are predicted with, or None if none is installed."""
         installs = self.installs()
         return self.load(installs[0]) if installs else None
 

@@ -19,7 +19,7 @@ else:
     # pyserial lets termios.error through after a hang-up, and it is no OSError.
     _PORT_ERRORS = (OSError, termios.error)
 
-BITS_A_BYTE = 10
+BITS_PER_BYTE = 10
 
 _WRITE_TIMEOUT_S = 2.0
 _QUIET_S = 0.05
@@ -64,7 +64,7 @@ class SerialLine(Link):
         """Waits `wait_s` longer than the bytes need to travel; fewer bytes mean a time-out."""
 
         def read() -> bytes:
-            self._port.timeout = wait_s + size * BITS_A_BYTE / self._port.baudrate
+            self._port.timeout = wait_s + size * BITS_PER_BYTE / self._port.baudrate
             return self._port.read(size)
 
         return self._transfer(f"in {size}", read)

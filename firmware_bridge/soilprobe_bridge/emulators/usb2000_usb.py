@@ -84,7 +84,7 @@ class Usb2000UsbEmulator(UsbUnit):
     def _spectrum(self) -> bytes:
         counts = self._sensor.expose(self.integration_us / 1000, 1)
         words = (counts | counts[::-1] % 16 << 12).astype("<u2")  # The top four bits are rubbish.
-        return words.view(np.uint8).reshape(-1, wire.PIXELS_A_PACKET, 2).transpose(0, 2, 1).tobytes()
+        return words.view(np.uint8).reshape(-1, wire.PIXELS_PER_PACKET, 2).transpose(0, 2, 1).tobytes()
 
 
 class PlusEmulator(Usb2000UsbEmulator):

@@ -17,7 +17,7 @@ SPECTRUM_ENDPOINT = 0x82
 SPECTRUM_SIZE = 2 * PIXELS + 1
 SYNC = 0x69
 STATUS_SIZE = 16
-PIXELS_A_PACKET = 64
+PIXELS_PER_PACKET = 64
 FREE_RUNNING = 0
 
 
@@ -79,7 +79,7 @@ class Model:
         if self.is_plus:
             return np.frombuffer(transfer, "<u2", PIXELS).astype(np.int64)
         packets = (
-            np.frombuffer(transfer, np.uint8, 2 * PIXELS).reshape(-1, 2, PIXELS_A_PACKET).astype(np.int64)
+            np.frombuffer(transfer, np.uint8, 2 * PIXELS).reshape(-1, 2, PIXELS_PER_PACKET).astype(np.int64)
         )
         # The top four bits of each high byte are not reliably zero.
         return (packets[:, 1] << 8 | packets[:, 0]).ravel() & FULL_SCALE
