@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from soilprobe import Library
-from soilprobe_edge.synthetic.soil import UNITS
+from soilprobe_edge.synthetic import UNITS
 from soilprobe_export.library.synthetic import synthetic_library
 
 ROWS = 19_036

@@ -24,7 +24,7 @@ from soilprobe_edge.page.station import Station
 from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.scanning.emulated import open_rig
 from soilprobe_edge.store.models import ModelStore
-from soilprobe_edge.synthetic.soil import UNITS
+from soilprobe_edge.synthetic import UNITS
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.training.trainer import train
 from tests.browser import PHONE, open_chromium

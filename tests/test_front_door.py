@@ -6,6 +6,7 @@ import inspect
 import io
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -161,3 +162,44 @@ def test_the_cards_plots_are_figures(model, table, tmp_path):
         soilprobe.plot_validation(soilprobe.load(tmp_path / "m.soilmodel"))
     with pytest.raises(soilprobe.SoilprobeError, match="no moist rows were held out: give `rows` as library"):
         soilprobe.plot_validation(model, rows="moist")
+
+
+def test_the_functions_on_a_data_folder_give_the_commands_tables(synthetic_bundle, tmp_path):
+    data = tmp_path / "data"
+    for core in "AB":
+        run(
+            "scan",
+            "--core",
+            core,
+            "--depths",
+            "0:20:10",
+            "--field",
+            core,
+            "--emulate",
+            "--yes",
+            "--data",
+            data,
+        )
+    shutil.copytree(data, twin := tmp_path / "twin")
+    soilprobe.models(str(data)).install(str(synthetic_bundle))
+    assert_as_the_command(soilprobe.rescore(data), run("rescore", synthetic_bundle, "--data", twin).stdout)
+    for keywords, flags in [
+        ({"fields": "b", "since": "2020-01-01"}, "--field B"),
+        ({"means": "0-15"}, "--means 0-15"),
+        (
+            {"stocks": "0-20", "carbon": "carbon_pct", "bulk_density": 1.3},
+            "--stocks 0-20 --carbon carbon_pct --bulk-density 1.3",
+        ),
+    ]:
+        frame = soilprobe.results(data, **keywords)
+        assert_as_the_command(frame, run("results", *flags.split(), "--data", data).stdout)
+        assert frame.latitude.dtype == float
+    with pytest.raises(
+        soilprobe.SoilprobeError, match="stocks need all of `stocks`, `carbon` and `bulk_density`"
+    ):
+        soilprobe.results(data, stocks="0-20")
+    assert soilprobe.recover(data).empty
+    assert (
+        soilprobe.doctor(data, emulate=True).set_index("subject").verdict[["visible", "NIR"]].tolist()
+        == ["ok"] * 2
+    )

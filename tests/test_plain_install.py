@@ -80,3 +80,10 @@ def test_it_draws_the_page_and_the_report_and_says_how_to_get_a_workbook(plain, 
     assert "pip install '.[host]'" in run_in(tmp_path, plain / "soilprobe", "results", "-o", "a.xlsx").stderr
     drawn = run_in(tmp_path, plain / "python", "-c", DRAW_THE_PAGE).stdout
     assert ("GeoJSON" in drawn, "Excel" in drawn, "showModal" in drawn) == (True, False, True)
+
+
+def test_its_front_door_predicts_and_says_how_to_get_the_rest(plain, tmp_path, synthetic_bundle):
+    code = "import soilprobe, sys; print(soilprobe.load(sys.argv[1]).manifest.method); soilprobe.train"
+    result = run_in(tmp_path, plain / "python", "-c", code, synthetic_bundle)
+    assert result.stdout == "plsr\n"
+    assert "soilprobe.train needs the host extra" in result.stderr

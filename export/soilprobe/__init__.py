@@ -1,7 +1,7 @@
 """Train soil models from vis-NIR spectra, and run them on a handheld probe.
 
-There is a function for each command. Tables go in as paths or pandas DataFrames, and come out as DataFrames
-with the commands' columns:
+There is a function for each command that needs nobody at the keyboard. Tables go in as paths or pandas
+DataFrames, and come out as DataFrames with the commands' columns:
 
     library = soilprobe.read_library("library.csv", "reflectance")
     model = soilprobe.train(library, ["clay_pct"])
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from soilprobe.predicting import inspect as inspect
     from soilprobe.predicting import predict as predict
     from soilprobe.predicting import select as select
+    from soilprobe.probes import doctor as doctor
+    from soilprobe.probes import models as models
+    from soilprobe.probes import pull as pull
+    from soilprobe.probes import push as push
+    from soilprobe.probes import recover as recover
+    from soilprobe.probes import rescore as rescore
+    from soilprobe.probes import results as results
     from soilprobe.studies import compare as compare
     from soilprobe.studies import sweep as sweep
     from soilprobe_edge.errors import SoilprobeError as SoilprobeError
@@ -42,6 +49,7 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "soilprobe.predicting": ["inspect", "predict", "select"],
+    "soilprobe.probes": ["doctor", "models", "pull", "push", "recover", "rescore", "results"],
     "soilprobe.studies": ["compare", "sweep"],
     "soilprobe_edge.errors": ["SoilprobeError"],
     "soilprobe_edge.model.predictor": ["Model", "load"],

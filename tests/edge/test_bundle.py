@@ -10,7 +10,7 @@ import pytest
 from soilprobe_edge.errors import BundleError, InputError
 from soilprobe_edge.model import bundle
 from soilprobe_edge.model.predictor import Model
-from soilprobe_edge.synthetic.soil import synthetic_core
+from soilprobe_edge.synthetic import synthetic_core
 
 SAMPLES = Path(__file__).parent / "samples"
 SOIL = synthetic_core(7, [5, 45])

@@ -10,7 +10,7 @@ from soilprobe_edge.log.records import Status
 from soilprobe_edge.probe_file.settings import RoutineSettings
 from soilprobe_edge.scanning.steps import Kind
 from soilprobe_edge.store.models import ModelStore
-from soilprobe_edge.synthetic.soil import synthetic_core
+from soilprobe_edge.synthetic import synthetic_core
 from tests.edge.probes import SOIL, advance_to, next_result, results, scanning
 
 

@@ -17,7 +17,7 @@ from soilprobe_edge.scanning.exposure import BadReferenceError, set_exposure
 from soilprobe_edge.scanning.prediction import logged_spectrum, predict
 from soilprobe_edge.scanning.reflectance import Reflectometer
 from soilprobe_edge.store.models import ModelStore
-from soilprobe_edge.synthetic.soil import synthetic_core
+from soilprobe_edge.synthetic import synthetic_core
 from tests.edge.probes import SOIL, next_result, results, rig_of, scanning, sql
 
 TOP = (0, 10)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from soilprobe_edge.synthetic.soil import synthetic_cores
+from soilprobe_edge.synthetic import synthetic_cores
 
 SOILS = synthetic_cores(0, 100, [5, 55])
 

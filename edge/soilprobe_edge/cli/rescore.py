@@ -1,14 +1,14 @@
 """`soilprobe rescore`"""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from soilprobe_edge.cli.options import data_option
-from soilprobe_edge.errors import InputError
-from soilprobe_edge.tables import Cell, write_csv
+from soilprobe_edge.tables import write_csv
 
 
 @click.command()
@@ -28,19 +28,13 @@ def rescore(bundle: Path | None, core: str | None, field: str | None, data: Path
 
     model = rescoring.model_to_rescore_with(data, bundle)
     depths = rescoring.rescore(data, model, core=core, field=field)
-    done, troubles = 0, []
+    counts = Counter[bool]()
 
-    def rows() -> Iterator[list[Cell]]:
-        nonlocal done
+    def counted() -> Iterator[rescoring.Rescored]:
         for new in depths:
-            if new.trouble:
-                troubles.append(new.trouble)
-            else:
-                done += 1
-                yield from new.rows()
+            counts[not new.trouble] += 1
+            yield new
+        reason = "" if counts else ", as every scan has its predictions already"
+        click.echo(f"Depths rescored with {describe_model(model)}: {counts[True]:,}{reason}", err=True)
 
-    write_csv(sys.stdout, rescoring.RESCORE_HEADER, rows())
-    reason = "" if done or troubles else ", as every scan has its predictions already"
-    click.echo(f"Depths rescored with {describe_model(model)}: {done:,}{reason}", err=True)
-    if troubles:
-        raise InputError(f"{len(troubles):,} could not be rescored, such as {troubles[0]}")
+    write_csv(sys.stdout, rescoring.RESCORE_HEADER, rescoring.table_rows(counted()))

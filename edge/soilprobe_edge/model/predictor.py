@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soilprobe_edge.arrays import Floats
+from soilprobe_edge.domain.flags import SYNTHETIC_MODEL, WEAK_MODEL
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.files import replacing
 from soilprobe_edge.model import bundle, known_answers
@@ -94,9 +95,9 @@ class Model:
         values, low, high, raised = self._session.run(fixed, ("values", "low", "high", "flags"), _CORES)
 
         names = ("floored", "out_of_range", *self.manifest.flags)
-        always = tuple(f"weak_model:{target.name}" for target in self.manifest.targets if target.is_weak)
+        always = tuple(WEAK_MODEL + target.name for target in self.manifest.targets if target.is_weak)
         if self.manifest.synthetic:
-            always += ("synthetic_model",)
+            always += (SYNTHETIC_MODEL,)
         rows = np.column_stack([floored, beyond, raised]).tolist()
         return Predictions(values, low, high, tuple((*compress(names, row), *always) for row in rows))
 

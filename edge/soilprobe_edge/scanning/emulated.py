@@ -1,5 +1,6 @@
 """Scanning any spectra through the real drivers, on the emulated bench."""
 
+import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from soilprobe_edge.probe_file.settings import ProbeSettings
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum
 from soilprobe_edge.scanning.routine import Routine, open_routine, run_unattended
 from soilprobe_edge.scanning.steps import Kind, Step
-from soilprobe_edge.synthetic.soil import synthetic_core
+from soilprobe_edge.synthetic import synthetic_core
 
 NOT_A_MEASUREMENT = "Emulated spectrometers, synthetic soil: nothing here is a measurement."
 
@@ -98,19 +99,28 @@ class EmulatedProbe:
 
 @contextmanager
 def open_emulated_probe(
-    data: Path,
+    data: str | os.PathLike[str],
     seed: int = 0,
     *,
     shift_nm: float = 0.0,
     tilt: float = 0.0,
     settings: ProbeSettings | None = None,
 ) -> Iterator[EmulatedProbe]:
-    """Logs into the data folder, and predicts with the model that is active there.
+    """Open a probe whose real drivers run on emulated instruments.
 
-    `shift_nm` and `tilt` make it a second unit; see `Bench`.
+    Args:
+        data: The folder that it logs into. It predicts with the model that is active there.
+        seed: Of the detectors' noise.
+        shift_nm: Makes it another unit, whose pixels see this much more than their calibration says.
+        tilt: Makes it another unit, on which soil reads this share too high at 2200 nm and too low at 400 nm.
+        settings: Those of a probe file. By default, a bare probe's.
+
+    Example:
+        with soilprobe.open_emulated_probe("data") as probe:
+            (result,) = probe.scan_core("A", [(0, 10)], [400, 2200], [[0.1, 0.4]])
     """
     rig = Rig(Bench(seed, shift_nm=shift_nm, tilt=tilt), settings or ProbeSettings())
-    with open_rig(data, rig) as probe:
+    with open_rig(Path(data), rig) as probe:
         yield probe
 
 

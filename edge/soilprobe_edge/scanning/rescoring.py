@@ -1,6 +1,6 @@
 """Logged counts through another model. Its predictions are added, and the earlier ones stay in the log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,6 +73,16 @@ def rescore(
     with read_log(data) as reader:
         chosen = Selection((core,) if core else (), (field,) if field else ()).choose(reader)
     return _rescore_cores(data, model, chosen)
+
+
+def table_rows(depths: Iterable[Rescored]) -> Iterator[list[Cell]]:
+    """The rows of all the depths. If some could not be rescored, it raises once the rest have been."""
+    troubles = []
+    for new in depths:
+        troubles += [new.trouble] if new.trouble else []
+        yield from new.rows()
+    if troubles:
+        raise InputError(f"{len(troubles):,} could not be rescored, such as {troubles[0]}")
 
 
 def _rescore_cores(data: Path, model: "Model", cores: list[Core]) -> Iterator[Rescored]:

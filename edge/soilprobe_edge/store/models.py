@@ -1,6 +1,7 @@
 """The probe's installed models: a file for each, and a stack of installs whose top is the active one."""
 
 import hashlib
+import os
 import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -64,10 +65,10 @@ class ModelStore:
         """Any model that was ever installed here, active or not."""
         return self.load(Install(sha256, f"model {sha256[:12]}"))
 
-    def install(self, bundle: Path) -> "Model":
+    def install(self, bundle: str | os.PathLike[str]) -> "Model":
         """Verify a bundle, store it, and only then make it the active model."""
-        packed = read_packed(bundle)
-        self.install_packed(packed, bundle.name)
+        packed = read_packed(Path(bundle))
+        self.install_packed(packed, Path(bundle).name)
         return _load(packed)
 
     def install_packed(self, packed: bytes, file_name: str) -> Install:

@@ -38,7 +38,7 @@ def demo(
             raise click.UsageError(f"{theirs[0]} is not from an earlier demo: choose another --out.")
 
     from soilprobe_edge.store.models import ModelStore
-    from soilprobe_edge.synthetic.soil import UNITS
+    from soilprobe_edge.synthetic import UNITS
     from soilprobe_export.demo import ProbeAgainstLab, scan_as_cores, split
     from soilprobe_export.library.synthetic import synthetic_library
     from soilprobe_export.training.trainer import train

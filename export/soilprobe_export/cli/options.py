@@ -2,15 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from soilprobe_edge.cli.main import with_flags
-
-if TYPE_CHECKING:
-    from soilprobe_export.adaptation.instruments import Instrument
-    from soilprobe_export.cli.reading import Reader
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -73,11 +69,6 @@ def _pair(text: str, option: click.Parameter) -> tuple[str, str]:
     if not name or not value:
         raise click.BadParameter(f"write it as {option.metavar}, not {text!r}.", param=option)
     return name.strip(), value.strip()
-
-
-def read_instrument(named: str | Path, reader: "Reader") -> "Instrument":
-    holds_spectra = isinstance(named, Path) and named.suffix.lower() != ".toml"
-    return reader.read([Path(named)], lab=False) if holds_spectra else named
 
 
 def given(**settings: Any) -> dict[str, Any]:

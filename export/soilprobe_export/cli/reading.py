@@ -12,6 +12,7 @@ from soilprobe_export.cli.options import FILE, say
 from soilprobe_export.library.options import CHOICES, ROLES, ReadOptions
 
 if TYPE_CHECKING:
+    from soilprobe_export.adaptation.instruments import Instrument
     from soilprobe_export.library.library import Library
 
 
@@ -38,6 +39,11 @@ class Reader:
         library = read_with(paths, self.options, lab=lab)
         say(account(library, targets))
         return library
+
+    def instrument(self, named: str | Path) -> "Instrument":
+        """What --instrument names, read if it is a file of spectra."""
+        holds_spectra = isinstance(named, Path) and named.suffix.lower() != ".toml"
+        return self.read([Path(named)], lab=False) if holds_spectra else named
 
 
 def _columns(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:

@@ -38,7 +38,7 @@ def select(
     from soilprobe_export.reports.tables import selection_table
 
     rows = selection.select(
-        library, count, group=group, method=method, instrument=options.read_instrument(instrument, reader)
+        library, count, group=group, method=method, instrument=reader.instrument(instrument)
     )
     with text_output(output) as stream:
         write_csv(stream, *selection_table(library, rows, group))

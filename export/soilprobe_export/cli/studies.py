@@ -124,7 +124,7 @@ def compare(
         library,
         targets,
         group=group,
-        instrument=options.read_instrument(instrument, reader),
+        instrument=reader.instrument(instrument),
         **options.given(interval_nm=interval_nm),
     )
     del library
@@ -221,7 +221,7 @@ def sweep(
         library,
         [target],
         group=group,
-        instrument=options.read_instrument(instrument, reader),
+        instrument=reader.instrument(instrument),
         interval_nm=base,
     )
     del library

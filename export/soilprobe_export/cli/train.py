@@ -71,7 +71,7 @@ def train(
     library = reader.read(files, targets, lab=not spike)
     settings["spike"] = reader.read([spike], targets) if spike else None
     settings |= {name: tuple(reader.read([path], lab=False) for path in pair) for name, pair in pairs.items()}
-    settings["instrument"] = options.read_instrument(settings["instrument"], reader)
+    settings["instrument"] = reader.instrument(settings["instrument"])
 
     from soilprobe_edge.files import text_output
     from soilprobe_export.reports import summary

@@ -8,7 +8,7 @@ import numpy as np
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.formats.measured import Measured
-from soilprobe_export.library.quantities import require_plausible
+from soilprobe_export.library.quantities import ratio, require_plausible
 
 _SAME_PIXEL_NM = 0.011
 """Programs round wavelengths to two or three decimals."""
@@ -66,12 +66,6 @@ def _require_same_pixels(reference: Measured, sample: Measured) -> None:
             f"{reference.source} has other wavelengths than {sample.source}: "
             "give dark and white files from the same spectrometer"
         )
-
-
-def ratio(sample: Floats, white: Floats) -> Floats:
-    """NaN where the white saw no light."""
-    with np.errstate(all="ignore"):
-        return np.where(white > 0, sample / white, np.nan)
 
 
 def require_unsaturated(scans: Sequence[Measured]) -> None:

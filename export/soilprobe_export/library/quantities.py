@@ -92,3 +92,9 @@ def require_right_way_up(wavelengths: Floats, reflectance: Floats, quantity: str
             f"if they are {likely}, give `quantity={likely!r}`, "
             f"or `quantity_of={{FILE: {likely!r}}}` for this file alone"
         )
+
+
+def ratio(sample: Floats, white: Floats) -> Floats:
+    """NaN where the white saw no light."""
+    with np.errstate(all="ignore"):
+        return np.where(white > 0, sample / white, np.nan)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from soilprobe_edge.arrays import Floats
-from soilprobe_edge.synthetic.soil import WAVELENGTHS, synthetic_cores
+from soilprobe_edge.synthetic import WAVELENGTHS, synthetic_cores
 from soilprobe_export.library.library import Library
 
 DEPTHS_PER_CORE = 10

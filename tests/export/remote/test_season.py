@@ -6,8 +6,10 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from soilprobe_edge.synthetic.soil import synthetic_core
+import soilprobe
+from soilprobe_edge.synthetic import synthetic_core
 from tests.edge.probes import results, scan_core, sql
 from tests.support import csv_rows, run
 from tests.test_docs import ROOT
@@ -66,3 +68,16 @@ def test_a_whole_season(probes, tmp_path, monkeypatch):
     np.testing.assert_allclose(
         *([float(row["carbon"]) for row in table] for table in (again, rows)), atol=1e-5
     )
+
+
+def test_push_and_pull_from_python(probes, tmp_path, synthetic_bundle):
+    data, config = probes.add("pi"), tmp_path / "ssh_config"
+    with pytest.warns(UserWarning, match="pi: nothing has been scanned"):
+        assert soilprobe.pull("pi", tmp_path / "season", ssh_config=config) == 0
+    active = soilprobe.push(synthetic_bundle, "pi", ssh_config=config)
+    assert active.sha256 == soilprobe.load(synthetic_bundle).sha256
+    scan_core(data, "A", "0:20:10")
+    assert soilprobe.pull("pi", tmp_path / "season", ssh_config=config) == 2
+    assert soilprobe.results(tmp_path / "season").model.tolist() == [active.sha256] * 2
+    with pytest.raises(soilprobe.SoilprobeError, match="no earlier model"):
+        soilprobe.push(None, "pi", rollback=True, ssh_config=config)

@@ -12,8 +12,8 @@ import numpy as np
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library import limits
-from soilprobe_export.library.counts import ratio
 from soilprobe_export.library.formats.measured import Measured
+from soilprobe_export.library.quantities import ratio
 from soilprobe_export.library.source import Source
 
 _VERSION = re.compile(rb"ASD|asd|as[2-8]")

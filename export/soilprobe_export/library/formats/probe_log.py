@@ -75,7 +75,7 @@ def _id(logged: "LoggedDepth") -> str:
 
 
 def _cells(logged: "LoggedDepth") -> dict[str, Cell]:
-    result, position = logged.result, logged.result.position
+    result, position = logged.result, logged.position
     return {
         "id": _id(logged),
         "core": logged.core.strip(),

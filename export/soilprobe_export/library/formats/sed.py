@@ -3,9 +3,9 @@
 import re
 
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.counts import ratio
 from soilprobe_export.library.formats.instrument_text import read_lines, read_pixels, settings_in
 from soilprobe_export.library.formats.measured import Measured
+from soilprobe_export.library.quantities import ratio
 from soilprobe_export.library.source import Source
 
 _HEADER = re.compile(r"[\r\n]\s*channels:.*[\r\n]\s*data:\s*[\r\n]\s*\S", re.IGNORECASE | re.DOTALL)

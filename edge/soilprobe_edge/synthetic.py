@@ -1,4 +1,7 @@
-"""Soil profiles, and the spectra that their organic matter, iron, clay and water would give."""
+"""Made-up soil profiles, and the spectra that their organic matter, iron, clay and water would give.
+
+They are for the demo, the tests and benchmarks of scale, and are never a source of accuracy figures.
+"""
 
 from dataclasses import dataclass
 
