@@ -66,7 +66,7 @@ def test_a_damaged_bundle_changes_nothing(data, synthetic_bundle, newer):
 
 def test_a_model_for_lab_spectra_is_neither_installed_nor_run_on_scans(data, synthetic_bundle, newer):
     bundle = Bundle.unpack(newer.read_bytes(), "the fixture")
-    newer.write_bytes(replace(bundle, manifest=replace(bundle.manifest, instrument="library")).pack())
+    newer.write_bytes(replace(bundle, manifest=replace(bundle.manifest, is_for_probe=False)).pack())
     run("scan", "--core", "A", "--depths", "0-10", "--emulate", "--yes", "--data", data)
     for words in (["models", "install"], ["rescore"]):
         assert "not fitted for the probe's noise" in refusal(*words, newer, "--data", data)

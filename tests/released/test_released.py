@@ -16,7 +16,7 @@ _OF_THIS_RUN = re.compile(
     r"""\b[0-9a-f]{12,64}\b                          # hashes and ids
     | [^,\s]*,?\d{4}-\d\d-\d\dT[\d:+]+(,\w+)?        # the computer's name, the time and its source
     | ^software.* | \#+                              # versions, and the bars that draw values
-    | \w+\(scan_id=.*                                # Python's own text for a whole result
+    | DepthResult\(.*                               # Python's own text for a whole result
     """,
     re.MULTILINE | re.VERBOSE,
 )

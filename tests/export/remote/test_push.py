@@ -88,9 +88,9 @@ def test_a_bit_flipped_in_the_file_is_noticed_at_both_ends(probes, data, new):
 def test_a_newer_bundle_is_refused_by_the_probe_with_both_versions(probes, data, new):
     with zipfile.ZipFile(io.BytesIO(SAMPLE.read_bytes())) as old, zipfile.ZipFile(new, "w") as newer:
         newer.writestr(
-            "manifest.json", json.dumps(json.loads(old.read("manifest.json")) | {"format_version": 2})
+            "manifest.json", json.dumps(json.loads(old.read("manifest.json")) | {"format_version": 3})
         )
-    with pytest.raises(RemoteError, match=r"bundle format 2, .* up to format 1"):
+    with pytest.raises(RemoteError, match=r"bundle format 3, .* up to format 2"):
         push(new, Remote("pi", probes.folder / "ssh_config"))
     assert_unchanged(data)
 
