@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import soilprobe as soilprobe_api
 from benchmarks.harness import parser, soilprobe
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.scanning.emulated import open_emulated_probe
@@ -16,7 +17,7 @@ PEERS = ["plsr", "cubist", "forest", "mbl_wapls", "mbl_gpr"]
 MOIST_STATES = ["air_dry", "wet", "wet_then_dried_1d"]
 
 
-def train_and_predict(training, test, quantity, targets, *options, files=None):
+def train_and_predict(training, test, quantity, targets, *options, files=None, jobs=1):
     """`files` are tables that the options name."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -33,7 +34,7 @@ def train_and_predict(training, test, quantity, targets, *options, files=None):
             *wanted,
             *options,
             "--jobs",
-            1,
+            jobs,
             "-o",
             bundle,
         )
@@ -57,13 +58,10 @@ def geometric_mean(ratios):
 
 def one_library(data, name, quantity, targets, pool):
     table = read(data, name)
-    group = ["--group", "core_id"] * ("core_id" in table)
     folds = sorted(set(table.fold) - {0})
     rounds = list(
         pool.map(
-            lambda k: train_and_predict(
-                table[table.fold != k], table[table.fold == k], quantity, targets, *group
-            ),
+            lambda k: train_and_predict(table[table.fold != k], table[table.fold == k], quantity, targets),
             folds,
         )
     )
@@ -109,33 +107,74 @@ def shuffled(data):
     )
 
 
+def covered(predicted, measured, target):
+    known = measured.notna()
+    return ((predicted[f"{target}_low"] <= measured) & (measured <= predicted[f"{target}_high"]))[known]
+
+
+def doubted(predicted):
+    return predicted["flags"].str.contains("out_of_domain|moist")
+
+
 def moisture(data, pool):
-    geeves, scans, target = read(data, "geeves"), read(data, "geeves_moisture"), "total_c_pct"
+    geeves, scans = read(data, "geeves"), read(data, "geeves_moisture")
     library = geeves[~geeves.id.isin(scans.geeves_id_inferred)]
     spectra = pd.concat([scans.soil_id.rename("id"), 10 ** -scans.loc[:, "350":]], axis=1)
+    lab = {
+        "total_c_pct": scans.total_c_pct,
+        "clay_pct": scans.geeves_id_inferred.map(geeves.set_index("id").clay_pct),
+    }
 
     def paired(half):
         known, dry = scans.soil_id.isin(scans.soil_id.unique()[half::2]), scans.state == "air_dry"
         files = {"dry.csv": spectra[known & dry], "moist.csv": spectra[known & ~dry]}
         options = ["--moist-pairs", "@dry.csv", "@moist.csv"]
-        return train_and_predict(library, spectra[~known], "reflectance", [target], *options, files=files)
+        return train_and_predict(
+            library, spectra[~known], "reflectance", ["total_c_pct"], *options, files=files
+        )
 
+    def alone(target, *options, test=spectra):
+        return pool.submit(lambda: train_and_predict(library, test, "reflectance", [target], *options)[1])
+
+    cases = {("by default", target): alone(target) for target in lab}
+    cases["with --no-wetting", "total_c_pct"] = alone("total_c_pct", "--no-wetting")
+    not_soil = alone("total_c_pct", test=read(data, "not_soil"))
     rounds = list(pool.map(paired, (0, 1)))
-    print("moisture: chose", [manifest.provenance["moisture"] for manifest, _ in rounds])
-    for name, predicted in {
-        "with pairs": pd.concat([one for _, one in rounds]).sort_index(),
-        "without": train_and_predict(library, spectra, "reflectance", [target])[1],
-    }.items():
+    cases = {case: job.result() for case, job in cases.items()}
+    cases["with pairs", "total_c_pct"] = pd.concat([one for _, one in rounds]).sort_index()
+    print("moisture: the pairs chose", [manifest.provenance["moisture"] for manifest, _ in rounds])
+    for (name, target), predicted in cases.items():
         for state in MOIST_STATES:
-            rows, measured = predicted[scans.state == state], scans[target][scans.state == state]
-            covered = ((rows[f"{target}_low"] <= measured) & (measured <= rows[f"{target}_high"])).mean()
-            flagged, as_moist = (
-                rows["flags"].str.contains(word).mean() for word in ("out_of_domain|moist", "moist")
-            )
+            rows, measured = predicted[scans.state == state], lab[target][scans.state == state]
             print(
-                f"  {name}, {state}: RMSE {rmse(rows[target], measured):.3f}, covered {covered:.0%}, "
-                f"flagged {flagged:.0%} ({as_moist:.0%} as moist)"
+                f"  {name}, {target}, {state}: RMSE {rmse(rows[target], measured):.3f}, "
+                f"covered {covered(rows, measured, target).mean():.0%}, flagged {doubted(rows).mean():.0%}"
             )
+    print(f"  not soil: flagged {doubted(not_soil.result()).mean():.1%}")
+
+
+def new_regions(data):
+    table, peers = read(data, "icraf_isric"), pd.read_csv(data / "peers_new_regions.csv")
+    test = table[table.fold == 1]
+    manifest, predicted = train_and_predict(table[table.fold == 0], test, "reflectance", peers.target, jobs=2)
+    inside = [covered(predicted, test[target], target) for target in peers.target]
+    peers["rmse"] = [rmse(predicted[target], test[target]) for target in peers.target]
+    peers["printed"] = [target.validation.rmse for target in manifest.targets]
+    peers["known_field"] = [target.cases["known field"].rmse for target in manifest.targets]
+    peers["coverage"], peers["over_best"] = (
+        [one.mean() for one in inside],
+        peers.rmse / peers[PEERS].min(axis=1),
+    )
+    print(
+        peers[["target", "rmse", "printed", "known_field", "over_best", "coverage"]]
+        .round(3)
+        .to_string(index=False)
+    )
+    print(
+        f"new regions: RMSE over plsr {geometric_mean(peers.rmse / peers.plsr):.3f}, best peer "
+        f"{geometric_mean(peers.over_best):.3f}; printed over true {geometric_mean(peers.printed / peers.rmse):.3f}; "
+        f"covered {pd.concat(inside).mean():.1%}; flagged {doubted(predicted).mean():.1%}"
+    )
 
 
 def scanned(table, **unit):
@@ -156,17 +195,23 @@ def scanned(table, **unit):
 
 def through_the_probe(data, pool):
     geeves, targets = read(data, "geeves"), ["total_c_pct", "clay_pct", "silt_pct", "sand_pct"]
-    other = {"shift_nm": 3, "tilt": 0.05}
+    other, dust = {"shift_nm": 3, "tilt": 0.05}, geeves.loc[:, "350":].median()
 
     def one_round(fold):
         training, test = geeves[geeves.fold != fold], geeves[geeves.fold == fold]
         pairs = training.sample(20, random_state=fold)
         files = {"lab.csv": pairs.drop(columns=targets), "probe.csv": scanned(pairs, **other)}
         second = scanned(test, **other)
+        # The panel is a fifth covered with the library's typical soil, or is a fifth darker throughout.
+        spectra = test.loc[:, "350":]
+        dusty = (pd.concat([test.id, spectra / white], axis=1) for white in (0.8 + 0.2 * dust, 0.8))
         cases = {"file": test, "standard probe": scanned(test), "second unit": second}
+        cases |= dict(zip(["dusty panel", "darker panel"], map(scanned, dusty), strict=True))
         options = ["--transfer-pairs", "@lab.csv", "@probe.csv"]
+        model = soilprobe_api.train(training, targets, quantity="reflectance", jobs=1)
         results = {
-            name: train_and_predict(training, rows, "reflectance", targets)[1] for name, rows in cases.items()
+            name: soilprobe_api.predict(model, rows, quantity="reflectance").set_axis(rows.index)
+            for name, rows in cases.items()
         }
         return results | {
             "second unit, 20 pairs": train_and_predict(
@@ -188,7 +233,7 @@ def through_the_probe(data, pool):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--only", choices=["suite", "shuffled", "moisture", "probe"])
+    options.add_argument("--only", choices=["suite", "shuffled", "moisture", "regions", "probe"])
     options.add_argument("--separately", action="store_true", help="train each target by itself")
     given = options.parse_args()
     with ThreadPoolExecutor(2) as pool:
@@ -196,6 +241,7 @@ def main():
             "suite": lambda: suite(given.data, pool, given.separately),
             "shuffled": lambda: shuffled(given.data),
             "moisture": lambda: moisture(given.data, pool),
+            "regions": lambda: new_regions(given.data),
             "probe": lambda: through_the_probe(given.data, pool),
         }
         for name in [given.only] if given.only else parts:

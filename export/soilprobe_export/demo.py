@@ -15,7 +15,7 @@ from soilprobe_export.library.library import Library
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.indicators import Indicators
 
-MOST_HELD_OUT = 80
+MOST_HELD_OUT = 150
 DEPTHS_PER_CORE = 10
 LAYER_CM = 10
 
@@ -28,7 +28,7 @@ class ScannedSoil:
 
 
 def split(library: Library, targets: Sequence[str], group: str | None, seed: int) -> tuple[Library, Library]:
-    """The rows to train on, and whole groups of others: a quarter of the library, or about 80 rows."""
+    """The rows to train on, and whole groups of others: a quarter of the library, or about 150 rows."""
     data = CalibrationSet.of(library, targets, group=group)
     held_out = data.draw_groups(min(MOST_HELD_OUT, len(data) // 4), seed)
     return library.take(data.library_rows[~held_out]), library.take(data.library_rows[held_out])

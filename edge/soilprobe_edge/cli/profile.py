@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from soilprobe_edge.domain.flags import MODEL_MARKS
 from soilprobe_edge.log.records import DepthResult, Status
-from soilprobe_edge.results.wording import is_weak, span, warnings
+from soilprobe_edge.results.wording import is_weak, marks, span, warnings
 from soilprobe_edge.tables import Cell, format_cell, format_table
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def format_profile(results: Sequence[DepthResult], model: "Model | None") -> str
         flag for result in results if result.status is Status.ACCEPTED for flag in result.flags
     )
     legend = [f"{flag}: {meaning}" for flag in raised for meaning in warnings([flag])]
-    return "\n".join(["\n\n".join(map(_table, tables)), *legend])
+    return "\n".join(["\n\n".join(map(_table, tables)), *legend, *marks(results)])
 
 
 def _table(columns: Sequence[list[Cell]]) -> str:
@@ -70,7 +71,7 @@ def _target_columns(target: str, label: str, results: Sequence[DepthResult]) -> 
 
 
 def _notes(result: DepthResult) -> str:
-    flags = ", ".join(result.flags)
+    flags = ", ".join(flag for flag in result.flags if flag not in MODEL_MARKS)
     if result.status is Status.REJECTED:
         state = [f"rejected: {flags}"]
     elif result.status is Status.SKIPPED:

@@ -2,8 +2,9 @@
 
 WHITE_DRIFTED, STANDARD_FAILED, STANDARD_UNCHECKED = "white_drifted", "standard_failed", "standard_unchecked"
 SYNTHETIC_MODEL = "synthetic_model"
-WEAK_MODEL = "weak_model:"
-"""The name of a target follows it."""
+WEAK_MODEL, BEYOND_RANGE = "weak_model:", "beyond_range:"
+"""The name of a target follows each."""
+OFFSET_BATCH, UNCHECKED, OTHER_PROBE = "offset_batch", "unchecked", "other_probe"
 
 REMEDIES = {
     "saturated": "the detector is saturated: keep sunlight off the window",
@@ -29,8 +30,17 @@ CAUTIONS = {
 
 MODEL_FLAGS = {
     "out_of_domain": "unlike the calibration: bag this one for the lab",
-    "moist": "wetter than the soil that the model was trained on: dry it and scan again, or bag it for the lab",
+    "moist": "wetter than the model can serve: dry it and scan again, or bag it for the lab",
     "floored": "almost no light came back at some wavelengths: treat the numbers as doubtful",
     "out_of_range": "the spectrum is beyond what the model can take: do not use the numbers",
 }
 """By flag, doubts that a model has about its prediction."""
+
+_TO_CHECK = "send some scanned samples to the lab, and train with their results"
+MODEL_MARKS = {
+    UNCHECKED: "not checked against a lab on this probe: trust the trend more than the level. To lift this, "
+    + _TO_CHECK,
+    OTHER_PROBE: "the model was fitted to another probe's scans, so the level may be out. To lift this, "
+    + _TO_CHECK,
+}
+"""By flag, what holds for every prediction of a model on one probe."""

@@ -15,6 +15,7 @@ from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.flags import WHITE_DRIFTED
 from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.probe import probe_id
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.records import (
@@ -147,6 +148,15 @@ class LogReader:
         from soilprobe_edge.log.counts import read_scan
 
         return read_scan(self._connection, scan_id)
+
+    def probe_of(self, scan_id: str) -> str:
+        """The `probe_id` of the spectrometers that made a scan. Empty for a skipped depth."""
+        serials = self._connection.execute(
+            "SELECT json_extract(calibration, '$.serial') FROM readings JOIN spectrometers ON spectrometer = id "
+            "WHERE entry = ? AND role = 'sample' AND replicate = 0 ORDER BY channel",
+            (scan_id,),
+        ).fetchall()
+        return probe_id(serial for (serial,) in serials) if serials else ""
 
     def last_real_spectrometers(self) -> list["Calibration"]:
         """Empty if no hardware has written to this log."""

@@ -39,13 +39,16 @@ class Target:
     """Figures for other kinds of rows, such as `moist`, and for the model before it was adapted to them."""
     is_weak: bool
     """Its predictions are flagged, and the probe shows only their range."""
+    known_fields: tuple[str, ...]
+    """The keys of the library's fields, if the model has other intervals for them than for a new field."""
+    is_weak_in_known_field: bool
     settings: dict[str, Any]
     """What fitting chose, such as a number of components. For people to read."""
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """The probe decides by `grid`, `flags` and the fields that are true or false. Phrases are for people."""
+    """`method`, `instrument`, `soil_state` and `provenance` are for people. The probe decides nothing by them."""
 
     targets: tuple[Target, ...]
     grid: Grid
@@ -53,6 +56,8 @@ class Manifest:
     instrument: str
     is_for_probe: bool
     """It was fitted, and its intervals were measured, with the probe's noise."""
+    probes: tuple[str, ...]
+    """Those whose scans, with lab values, it was fitted to."""
     soil_state: str
     synthetic: bool
     flags: tuple[str, ...]
@@ -68,13 +73,20 @@ class Manifest:
                 Target,
                 target,
                 validation=_record(Validation, target["validation"]),
+                known_fields=tuple(target["known_fields"]),
                 cases={name: _record(Validation, figures) for name, figures in target["cases"].items()},
             )
             for target in stored["targets"]
         )
         segments = tuple(_record(Segment, segment) for segment in stored["grid"]["segments"])
         grid = _record(Grid, stored["grid"], segments=segments)
-        return _record(cls, stored, targets=targets, grid=grid, flags=tuple(stored["flags"]))
+        return _record(
+            cls,
+            stored,
+            targets=targets,
+            grid=grid,
+            **{name: tuple(stored[name]) for name in ("flags", "probes")},
+        )
 
 
 def _record(kind: type[Record], stored: dict[str, Any], **parsed: Any) -> Record:
@@ -87,12 +99,16 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
 
     def upgraded(target: dict[str, Any]) -> dict[str, Any]:
         figures, cases = target["validation"], target["cases"]
+        is_weak = min(figures["r2"], cases.get("moist", figures)["r2"]) < WEAK_R2
         return target | {
             "validated_on": "local" if "library" in cases else "library",
-            "is_weak": min(figures["r2"], cases.get("moist", figures)["r2"]) < WEAK_R2,
+            "is_weak": is_weak,
+            "known_fields": [],
+            "is_weak_in_known_field": is_weak,
         }
 
     return stored | {
         "is_for_probe": str(stored["instrument"]).startswith(("probe", "the probe of ")),
+        "probes": [],
         "targets": list(map(upgraded, stored["targets"])),
     }

@@ -1,6 +1,7 @@
 """Prediction from a bundle: the same code on the host and on the probe."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soilprobe_edge.arrays import Floats
-from soilprobe_edge.domain.flags import SYNTHETIC_MODEL, WEAK_MODEL
+from soilprobe_edge.domain.core import field_key
+from soilprobe_edge.domain.flags import OFFSET_BATCH, OTHER_PROBE, SYNTHETIC_MODEL, UNCHECKED, WEAK_MODEL
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.files import replacing
 from soilprobe_edge.model import bundle, known_answers
@@ -18,6 +20,7 @@ from soilprobe_edge.spectra.absorbance import to_absorbance, to_fixed_point
 from soilprobe_edge.spectra.resampling import Resampler
 
 _CORES = os.cpu_count() or 1
+_FEWEST_IN_A_BATCH = 10
 _BRIGHTEST = 2.0
 """Twice the white reference."""
 
@@ -68,12 +71,21 @@ class Model:
     def require_coverage(self, wavelengths: ArrayLike) -> None:
         self._resampler(wavelengths)
 
-    def predict(self, wavelengths: ArrayLike, reflectance: ArrayLike) -> Predictions:
+    def predict(
+        self,
+        wavelengths: ArrayLike,
+        reflectance: ArrayLike,
+        *,
+        field: str | None = None,
+        probe: str | None = None,
+    ) -> Predictions:
         """Predict from spectra at any wavelengths that span the model's grid.
 
         Args:
             wavelengths: [wavelengths], in nm, ascending.
             reflectance: One spectrum or [rows, wavelengths], from 0 to 1.
+            field: The field that they are from. A model has other intervals for its library's own fields.
+            probe: The probe that scanned them, as `probe_id` names it, to mark a model that is unchecked on it.
 
         Example:
             clay = model.predict(wavelengths, reflectance).values[:, 0]
@@ -84,22 +96,54 @@ class Model:
         bands = self._resampler(wavelengths)(spectra)
         if (bands > _BRIGHTEST).sum() > bands.size / 2:
             raise InputError("give reflectance from 0 to 1, not in percent or as counts")
-        return self.predict_bands(bands)
+        return self.predict_bands(bands, fields=[field or ""] * len(bands), probes=[probe or ""] * len(bands))
 
-    def predict_bands(self, reflectance: Floats) -> Predictions:
-        """Predict from reflectance that is already on the model's grid, as [rows, bands] from 0 to 1."""
+    def predict_bands(
+        self, reflectance: Floats, *, fields: Sequence[str] | None = None, probes: Sequence[str] | None = None
+    ) -> Predictions:
+        """Predict from reflectance that is already on the model's grid, as [rows, bands] from 0 to 1.
+
+        `fields` and `probes` are as for `predict`, with one for each row, which is empty where it is not known.
+        """
         if not len(reflectance) or np.isnan(reflectance).any():
             raise InputError("spectra are missing or hold NaN within the model's range: leave those out")
         absorbance, floored = to_absorbance(reflectance)
         fixed, beyond = to_fixed_point(absorbance)
-        values, low, high, raised = self._session.run(fixed, ("values", "low", "high", "flags"), _CORES)
+        blank = [""] * len(fixed)
+        settings = list(zip(fields or blank, probes or blank, strict=True))
+        by_setting = {setting: self._in_setting(*setting) for setting in set(settings)}
+        known = np.array([by_setting[setting][0] for setting in settings])
 
+        wanted = ("values", "flags", "low", "high", *("known_low", "known_high") * bool(known.any()))
+        values, raised, low, high, *for_known = self._session.run(fixed, wanted, _CORES)
+        if for_known:
+            low, high = np.where(known, for_known, [low, high])
         names = ("floored", "out_of_range", *self.manifest.flags)
-        always = tuple(WEAK_MODEL + target.name for target in self.manifest.targets if target.is_weak)
-        if self.manifest.synthetic:
-            always += (SYNTHETIC_MODEL,)
-        rows = np.column_stack([floored, beyond, raised]).tolist()
-        return Predictions(values, low, high, tuple((*compress(names, row), *always) for row in rows))
+        raised = np.column_stack([floored, beyond, raised])
+        if OFFSET_BATCH in names:
+            # One soil may be lighter or darker than any in the library. Most of a batch is not.
+            offset = raised[:, names.index(OFFSET_BATCH)]
+            offset[:] = len(offset) >= _FEWEST_IN_A_BATCH and offset.mean() > 0.5
+        flags = (
+            tuple(dict.fromkeys((*compress(names, row), *by_setting[setting][1])))
+            for row, setting in zip(raised.tolist(), settings, strict=True)
+        )
+        return Predictions(values, low, high, tuple(flags))
+
+    def _in_setting(self, field: str, probe: str) -> tuple[list[bool], list[str]]:
+        """For which targets this is a known field, and the flags that every scan there has."""
+        manifest, key = self.manifest, field_key(field)
+        known = [key in target.known_fields for target in manifest.targets]
+        flags = [
+            WEAK_MODEL + target.name
+            for target, is_known in zip(manifest.targets, known, strict=True)
+            if (target.is_weak_in_known_field if is_known else target.is_weak)
+        ]
+        if manifest.synthetic:
+            flags.append(SYNTHETIC_MODEL)
+        if probe and probe not in manifest.probes:
+            flags.append(OTHER_PROBE if manifest.probes else UNCHECKED)
+        return known, flags
 
     def _resampler(self, wavelengths: ArrayLike) -> Resampler:
         at = np.array(wavelengths, dtype=np.float64)

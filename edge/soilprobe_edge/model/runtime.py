@@ -35,6 +35,7 @@ class Session:
             raise BundleError(
                 f"onnxruntime {onnxruntime.__version__} cannot load this model ({error}): upgrade onnxruntime"
             ) from error
+        self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
         self._input = self._session.get_inputs()[0].name
         self._batch_size = int(self._session.get_modelmeta().custom_metadata_map[BATCH_SIZE_KEY])
 

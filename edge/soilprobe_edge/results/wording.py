@@ -2,8 +2,16 @@
 
 from collections.abc import Collection, Iterable
 
-from soilprobe_edge.domain.flags import CAUTIONS, MODEL_FLAGS, REMEDIES, SYNTHETIC_MODEL, WEAK_MODEL
-from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.domain.flags import (
+    BEYOND_RANGE,
+    CAUTIONS,
+    MODEL_FLAGS,
+    MODEL_MARKS,
+    REMEDIES,
+    SYNTHETIC_MODEL,
+    WEAK_MODEL,
+)
+from soilprobe_edge.domain.profile import Estimate, Layer
 from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.tables import format_cell
 
@@ -15,11 +23,27 @@ def sentence(text: str) -> str:
 
 
 def warnings(flags: Iterable[str]) -> list[str]:
-    """Leaves out the flags that hold for a whole model, which `is_weak` and `origin` tell."""
+    """Leaves out the flags that hold for a whole model, which `is_weak`, `origin` and `marks` tell."""
     return [
-        sentence(_MEANINGS.get(flag, f"flagged as {flag}"))
+        sentence(_meaning(flag))
         for flag in flags
-        if flag != SYNTHETIC_MODEL and not flag.startswith(WEAK_MODEL)
+        if flag not in (SYNTHETIC_MODEL, *MODEL_MARKS) and not flag.startswith(WEAK_MODEL)
+    ]
+
+
+def _meaning(flag: str) -> str:
+    if flag.startswith(BEYOND_RANGE):
+        target = flag.removeprefix(BEYOND_RANGE)
+        return f"{target} is at the end of the calibration's range, and may lie far beyond: bag this one for the lab"
+    return _MEANINGS.get(flag, f"flagged as {flag}")
+
+
+def marks(layers: Iterable[Layer]) -> list[str]:
+    """What is said once for a whole core."""
+    return [
+        sentence(MODEL_MARKS[flag])
+        for flag in dict.fromkeys(f for one in layers for f in one.flags)
+        if flag in MODEL_MARKS
     ]
 
 

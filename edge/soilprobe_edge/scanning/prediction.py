@@ -39,9 +39,14 @@ def logged_spectrum(log: LogReader, scan_id: str) -> Spectrum:
     return spectrum_of(_meter_of(references), replicates)
 
 
-def predict(model: "Model", spectrum: Spectrum) -> tuple[dict[str, Estimate], tuple[str, ...]]:
-    """One spectrum's estimates by target, each in the lab's unit, and the model's flags."""
-    predictions = model.predict(*spectrum)
+def predict(
+    model: "Model", spectrum: Spectrum, field: str | None = None, probe: str | None = None
+) -> tuple[dict[str, Estimate], tuple[str, ...]]:
+    """One spectrum's estimates by target, each in the lab's unit, and the model's flags.
+
+    The intervals depend on the core's `field`, and the flags on the `probe` that scanned it.
+    """
+    predictions = model.predict(*spectrum, field=field, probe=probe)
     numbers = (column[0].tolist() for column in (predictions.values, predictions.low, predictions.high))
     return dict(zip(summarise(model).units, map(Estimate, *numbers), strict=True)), predictions.flags[0]
 

@@ -109,6 +109,7 @@ def _rescore_core(log: LogWriter, model: "Model", core: Core) -> list[Rescored]:
 
 def _rescore_depth(log: LogReader, model: "Model", core: Core, result: DepthResult) -> Rescored:
     try:
-        return Rescored(core, result, *predict(model, logged_spectrum(log, result.scan_id)))
+        spectrum, probe = logged_spectrum(log, result.scan_id), log.probe_of(result.scan_id)
+        return Rescored(core, result, *predict(model, spectrum, core.field, probe))
     except (CoverageError, DamagedError) as error:
         return Rescored(core, result, trouble=f"{core.name} {result.label}, because {error}")

@@ -17,7 +17,7 @@ _DECIMALS = 5
 
 
 class CoreSheet:
-    """The columns of `results`, then the reflectance of each band."""
+    """The columns of `results`, then the `instrument`, and then the reflectance of each band."""
 
     def __init__(self, data: Path, core: Core) -> None:
         # Names repeat, and exFAT ignores case and refuses much punctuation.
@@ -29,10 +29,11 @@ class CoreSheet:
         profile = log.profile(core)
         for result in profile.layers:
             if result.status is Status.ACCEPTED and result.scan_id not in self._bands:
-                self._bands[result.scan_id] = logged_bands(log, result.scan_id).round(_DECIMALS).tolist()
+                bands = logged_bands(log, result.scan_id).round(_DECIMALS).tolist()
+                self._bands[result.scan_id] = [log.probe_of(result.scan_id), *bands]
         table = depth_table(list(profile.units))
         rows = [
-            row.cells + self._bands.get(result.scan_id, [None] * GRID.bands)
+            row.cells + self._bands.get(result.scan_id, [None] * (1 + GRID.bands))
             for row, result in zip(table.rows_of(profile), profile.layers, strict=True)
         ]
         make_folder(self.path.parent)
@@ -41,4 +42,4 @@ class CoreSheet:
             replacing_in_turn(self.path) as draft,
             draft.open("w", encoding="utf-8-sig", newline="") as stream,
         ):
-            write_csv(stream, [*table.header, *(f"{nm:g}" for nm in GRID.centres)], rows)
+            write_csv(stream, [*table.header, "instrument", *(f"{nm:g}" for nm in GRID.centres)], rows)

@@ -120,6 +120,10 @@ class Grid:
             )
         return Grid(self.interval_nm, tuple(kept))
 
+    def split(self, array: Floats, axis: int = 1) -> list[Floats]:
+        """An array with a band at each place along this axis, cut into the segments."""
+        return np.split(array, np.cumsum([segment.bands for segment in self.segments])[:-1], axis=axis)
+
     @property
     def segment_centres(self) -> list[Floats]:
         return [s.first_nm + self.interval_nm * np.arange(s.bands, dtype=np.float64) for s in self.segments]

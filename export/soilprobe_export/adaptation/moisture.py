@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
+from soilprobe_export.adaptation.drying import Drying
 from soilprobe_export.graphs.builder import Tensor
 from soilprobe_export.models.auto.views import Components, View
 from soilprobe_export.models.base import Scaling
@@ -46,6 +47,11 @@ class MoistPairs:
     def changes(self) -> Floats:
         return self.moist.features - self.dry.features[self.twins]
 
+    def dried(self, drying: Drying) -> "MoistPairs":
+        """The pairs then teach only what the wetting model missed."""
+        dry, moist = (replace(rows, features=drying(rows.features)[0]) for rows in (self.dry, self.moist))
+        return replace(self, dry=dry, moist=moist)
+
     def labelled(self, dry_model: Fitted) -> tuple[Rows, Rows]:
         """Each soil takes the value that the dry model gives its dry scan."""
         values = dry_model.predict(self.dry.features)
@@ -55,7 +61,7 @@ class MoistPairs:
 def moisture_models(rows: Rows, pairs: MoistPairs, dry_model: Fitted, fit: Learner) -> dict[str, Fitted]:
     """The candidates, by name. `dry_model` is `fit(rows)`."""
     projection = _Projection.of(pairs, rows)
-    dried = _Corrected(_Drying.of(pairs, rows), dry_model)
+    dried = _Corrected(_Standardisation.of(pairs, rows), dry_model)
     taught = fit(rows.with_new_groups(Rows.join(pairs.labelled(dry_model))))
     return {
         "EPO": _Corrected(projection, fit(rows.mapped(projection))),
@@ -85,7 +91,7 @@ class _Projection:
 
 
 @dataclass(frozen=True)
-class _Drying:
+class _Standardisation:
     """Direct standardisation with a kernel: estimates what water did to a spectrum, and takes it away."""
 
     bands: slice
@@ -95,7 +101,7 @@ class _Drying:
     effects: Floats
 
     @classmethod
-    def of(cls, pairs: MoistPairs, rows: Rows) -> "_Drying":
+    def of(cls, pairs: MoistPairs, rows: Rows) -> "_Standardisation":
         # Dry library soils teach it to leave dry soil of every kind alone.
         dry = np.vstack([pairs.dry.features, rows.features[:: -(-len(rows) // _DRY_ANCHORS)]])
         bands = np.vstack([pairs.moist.features, dry])[:, pairs.bands]

@@ -10,7 +10,7 @@ from soilprobe_export.adaptation.instruments import Instrument, choose_grid
 from soilprobe_export.adaptation.kennard_stone import kennard_stone
 from soilprobe_export.library.library import Library
 from soilprobe_export.models.auto.views import Components, default_views, noise_by_view
-from soilprobe_export.models.folds import find_groups, group_labels
+from soilprobe_export.models.groups import group_labels, link_rows
 from soilprobe_export.models.kernels import SPECTRUM, spectral_kernel
 from soilprobe_export.preprocessing.integer_graph import Features
 from soilprobe_export.preprocessing.spec import Spec
@@ -32,7 +32,10 @@ def select(
     grid = choose_grid([library], instrument, DEFAULT_INTERVAL_NM)
     reflectance = library.on_grid(grid)
     labels = group_labels(library, group) if group else ()
-    absorbance, groups = to_absorbance(reflectance)[0], find_groups(library, reflectance, *labels)
+    absorbance, groups = (
+        to_absorbance(reflectance)[0],
+        link_rows(library.ids, [spectrum.tobytes() for spectrum in reflectance], *labels),
+    )
     if not 1 <= count <= (available := groups.max() + 1):
         kind = f"groups in {group}" if group else "samples"
         raise InputError(f"cannot choose {count} of {available} {kind}: ask for 1 to {available}")

@@ -42,7 +42,7 @@ class _Piecewise:
         centred = terms - terms.mean(axis=0)
 
         def pool(sums: Floats) -> Floats:
-            return np.concatenate([uniform_filter1d(one, pooled, 0) for one in _by_segment(grid, sums, 0)])
+            return np.concatenate([uniform_filter1d(one, pooled, 0) for one in grid.split(sums, 0)])
 
         squares = pool(np.einsum("rbi,rbj->bij", centred, centred))
         products = pool(np.einsum("rbi,rb->bi", centred, change))
@@ -84,11 +84,7 @@ class Transfer:
 def _terms(grid: Grid, absorbance: Floats) -> Floats:
     """[rows, bands, (value, gradient, curvature)]. Each segment goes on straight past its ends."""
     terms = []
-    for segment in _by_segment(grid, absorbance, 1):
+    for segment in grid.split(absorbance):
         padded = np.pad(segment, ((0, 0), (1, 1)), "reflect", reflect_type="odd")
         terms.append(np.dstack([segment, (padded[:, 2:] - padded[:, :-2]) / 2, np.diff(padded, 2)]))
     return np.hstack(terms)
-
-
-def _by_segment(grid: Grid, array: Floats, axis: int) -> list[Floats]:
-    return np.split(array, np.cumsum([segment.bands for segment in grid.segments])[:-1], axis=axis)

@@ -8,7 +8,8 @@ import click
 from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
-_SYNTHETIC_ROWS = 400
+# Errors go together within a core, so it takes many cores to show how often the intervals hold.
+_SYNTHETIC_CORES, _SYNTHETIC_DEPTHS = 200, 3
 
 
 @click.command()
@@ -47,7 +48,7 @@ def demo(
         library = reader.read([file], targets)
     else:
         click.echo("The soil here is SYNTHETIC: it shows the loop, not the accuracy on real soil.")
-        library = synthetic_library(_SYNTHETIC_ROWS, seed)
+        library = synthetic_library(_SYNTHETIC_CORES * _SYNTHETIC_DEPTHS, seed, depths=_SYNTHETIC_DEPTHS)
         targets, group = targets or ("carbon_pct", "clay_pct"), group or "core_id"
         units = {name: UNITS[name] for name in targets if name in UNITS} | units
     training, held_out = split(library, targets, group, seed)

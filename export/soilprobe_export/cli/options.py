@@ -17,7 +17,9 @@ FOLDER = click.Path(path_type=Path, file_okay=False)
 
 files = click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...")
 group = click.option(
-    "--group", metavar="COL", help="Rows that share this, such as a core, are held out together."
+    "--group",
+    metavar="COL",
+    help="Rows that share this are held out together.  [default: the field, else the core, else the sample]",
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, metavar="N")
 jobs = click.option(

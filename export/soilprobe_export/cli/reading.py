@@ -118,6 +118,14 @@ _FOR_ALL_FILES: dict[str, dict[str, Any]] = {
         "type": click.Choice(CHOICES["below_limit"], case_sensitive=False),
         "help": "Leave out lab values such as <0.05, or take half the limit.  [default: omit, if they are few]",
     },
+    "above_limit": {
+        "type": click.Choice(CHOICES["above_limit"], case_sensitive=False),
+        "help": "Leave out lab values such as >80, or take the limit.  [default: omit, if they are few]",
+    },
+    "not_detected": {
+        "type": click.Choice(CHOICES["not_detected"], case_sensitive=False),
+        "help": "Leave out n.d. and trace, or take them as zero.  [default: omit, if they are few]",
+    },
 }
 
 

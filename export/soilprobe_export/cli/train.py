@@ -39,6 +39,11 @@ from soilprobe_export.training.methods import METHODS
     help="That of the library.  [default: dry, unless it is a probe's log]",
 )
 @click.option(
+    "--wetting/--no-wetting",
+    default=True,
+    help="Serve moist soil too, if the model is for the probe.  [default: on]",
+)
+@click.option(
     "--moist-pairs", type=options.FILE, nargs=2, metavar="DRY MOIST", help="Soils scanned dry and moist."
 )
 @click.option(
@@ -81,12 +86,15 @@ def train(
     model = trainer.train(library, targets, say=options.say, **options.given(**settings))
     model.save(output)
     click.echo(summary.validation_table(model.manifest))
+    if model.disagreements:
+        options.say(summary.disagreements_note(model.disagreements))
     if output.is_file():
         with text_output(card) as stream:
             stream.write(model_card(model, output.stem))
         options.say(f"Wrote the model card, {card}.")
-    if not settings["group"] and model.data.groups.max() + 1 == len(model.data):
+    if model.data.grouping.unit in ("sample", "core") and not settings["group"]:
         options.say(
-            "Each row was validated as a sample of its own. If cores or fields have several, give --group."
+            "These figures are for soil from the library's own fields. For a new field's, the library needs "
+            "five or more, named in a column `field` or with --role field=COL."
         )
     options.say(f"Wrote {output}: for {model.manifest.soil_state} soil, over {model.manifest.grid}.")

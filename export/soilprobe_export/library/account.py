@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -39,6 +40,10 @@ def account(library: Library, targets: Sequence[str] = ()) -> str:
         )
     for fault, names in _find_suspects(library).items():
         details.append(f"suspect, but kept: {count_spectra(len(names))} {fault}: {some(names)}")
+    if targets and (spoilt := list(compress(library.ids, library.samples.spoilt))):
+        details.append(
+            f"{count(len(spoilt), 'scan')} left out for a drifted white or a failed standard: {some(spoilt)}"
+        )
     for target in targets:
         if has_column(target, library.columns):
             details += _target_lines(library, target)

@@ -9,6 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
+from soilprobe_edge.domain.probe import is_probe_id
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.blocks import compact, row_blocks
 from soilprobe_export.library.cells import SENTINELS, find_column, has_column, to_number
@@ -19,6 +20,7 @@ from soilprobe_export.library.options import COUNTS
 from soilprobe_export.library.quantities import (
     QUANTITIES,
     convert_to_reflectance,
+    doubt_about_brightness,
     require_plausible,
     require_right_way_up,
 )
@@ -70,12 +72,17 @@ def to_library(source: Source, measured: Measured, references: References, file_
         require_plausible(values, quantity, measured.source, library.ids)
         convert_to_reflectance(values, quantity)
         require_right_way_up(wavelengths, values, quantity, measured.source)
+    if doubt := doubt_about_brightness(wavelengths, values, quantity):
+        notes.append(doubt)
+
+    instruments = library.samples.with_roles({}).instruments
+    from_probe = all(map(is_probe_id, instruments))
     # Declared splices are for the lab's instrument, and would only add noise to the probe's scans beside it.
-    splices = () if measured.from_probe else measured.splices or source.options.splices
+    splices = () if from_probe else measured.splices or source.options.splices
     if corrected := correct_steps(wavelengths, values, splices):
         notes.append(f"detector steps corrected at {' and '.join(f'{nm:g}' for nm in corrected)} nm")
 
-    spectra = Spectra(measured.source, wavelengths, values, quantity, measured.from_probe)
+    spectra = Spectra(measured.source, wavelengths, values, quantity, from_probe)
     parts = split_by_range(spectra, np.flatnonzero(holes.holed_rows[rows]))
     return replace(library, parts=tuple(parts), notes=tuple(notes))
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -29,7 +30,13 @@ _CLEARLY_DECIMAL = {
 }
 _NOT_DETECTED = re.compile(r"n\.? ?d\.?|n/d|b\.?d\.?l?\.?|lod|loq|tr\.?|trace|not (detected|determined)")
 _BEYOND_LIMIT = re.compile(r"([<>\u2264\u2265])=? *(.+)")
-_MANY_BELOW, _LARGE_SHARE_BELOW = 5, 0.15
+_MANY_CENSORED, _LARGE_SHARE_CENSORED = 5, 0.15
+_CENSORED = {
+    "below_limit": ("below a limit", "high", "`below_limit='half'` to take each as half its limit"),
+    "above_limit": ("above a limit", "low", "`above_limit='limit'` to take each as its limit"),
+    "not_detected": ("not detected or determined", "high", "`not_detected='zero'` if they mean none at all"),
+}
+"""By the option that settles them: what such values are, how a model without them would read, and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,8 @@ class Notation:
     thousands_mark: str = ""
     missing: frozenset[str] = frozenset()
     below_limit: str | None = None
-    """`omit` or `half`, if that has been declared."""
+    above_limit: str | None = None
+    not_detected: str | None = None
     stored: frozenset[str] = frozenset()
     """Cells such as 1.234 that the file holds as numbers, and that are therefore in no doubt."""
 
@@ -60,8 +68,8 @@ class LabValue(NamedTuple):
     """Why there is no number, or why it is not the one that was written."""
     remedy: str = ""
     """For a cell that cannot be read."""
-    dropped_unasked: bool = False
-    """It is below a limit, and the user has not said what to do with such values."""
+    undecided: str = ""
+    """The option that would say what to do with it, if it lies beyond a limit and that option was not given."""
 
 
 def decimal_marks_in(cells: Iterable[str]) -> str:
@@ -86,19 +94,21 @@ def require_usable(
     column: str, values: Iterable[LabValue], describe: Callable[[int], tuple[str, str, str]]
 ) -> None:
     """`describe(row)` gives a cell's place, its text and its sample's id."""
-    below = measured = 0
+    undecided, measured = Counter[str](), 0
     for row, value in enumerate(values):
         if value.remedy:
             place, text, sample = describe(row)
             raise InputError(
                 f"{place}{': ' if place else ''}column {column} has {text[:40]!r} for sample {sample}: {value.remedy}"
             )
-        below, measured = below + value.dropped_unasked, measured + (not value.remark)
-    if below >= max(_MANY_BELOW, _LARGE_SHARE_BELOW * (below + measured)):
-        raise InputError(
-            f"{below:,} of the {below + measured:,} values of {column} are below a limit, and a model without them "
-            "would read high: give `below_limit='half'` to take each as half its limit, or `below_limit='omit'`"
-        )
+        undecided[value.undecided] += 1
+        measured += not value.remark
+    for option, (state, effect, choice) in _CENSORED.items():
+        if (many := undecided[option]) >= max(_MANY_CENSORED, _LARGE_SHARE_CENSORED * (many + measured)):
+            raise InputError(
+                f"{many:,} of the {many + measured:,} values of {column} are {state}, and a model without them "
+                f"would read {effect}: give {choice}, or `{option}='omit'`"
+            )
 
 
 def _measurement(number: float, notation: Notation) -> LabValue:
@@ -115,14 +125,26 @@ def _read_text(cell: str, notation: Notation) -> LabValue:
     if (number := _number(cell, notation)) is not None:
         return _measurement(number, notation)
     if beyond := _BEYOND_LIMIT.fullmatch(cell):
+        limit = _number(beyond[2], notation)
         if beyond[1] in ">\u2265":
-            return LabValue(math.nan, "left out as above a limit")
-        if notation.below_limit == "half" and (limit := _number(beyond[2], notation)):
+            if notation.above_limit == "limit" and limit is not None:
+                return LabValue(limit, "taken as the limit")
+            return _left_out("above_limit", notation)
+        if notation.below_limit == "half" and limit:
             return LabValue(limit / 2, "taken as half the limit")
-        return LabValue(math.nan, "left out as below a limit", dropped_unasked=not notation.below_limit)
+        return _left_out("below_limit", notation)
     if _NOT_DETECTED.fullmatch(cell):
-        return LabValue(math.nan, "left out as not detected or determined")
+        return (
+            LabValue(0.0, "taken as zero")
+            if notation.not_detected == "zero"
+            else _left_out("not_detected", notation)
+        )
     raise InputError("put a plain number there, leave it empty, or give that text to `missing`")
+
+
+def _left_out(option: str, notation: Notation) -> LabValue:
+    undecided = "" if getattr(notation, option) else option
+    return LabValue(math.nan, f"left out as {_CENSORED[option][0]}", undecided=undecided)
 
 
 def _number(text: str, notation: Notation) -> float | None:

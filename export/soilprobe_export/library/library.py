@@ -28,7 +28,7 @@ class Spectra:
     quantity: str = "reflectance"
     """What the file held."""
     from_probe: bool = False
-    """Read from a probe's log, so that they hold its noise already."""
+    """Their `instrument` is a probe, so they hold its noise already."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,7 @@ class Library:
 
     @property
     def from_probe(self) -> Mask:
-        """For each row, whether it was read from a probe's log."""
+        """For each row, whether a probe scanned it."""
         sizes = [len(part.reflectance) for part in self.parts]
         return np.repeat([part.from_probe for part in self.parts], sizes).astype(bool)
 

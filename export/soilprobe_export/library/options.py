@@ -36,6 +36,8 @@ CHOICES = {
     "decimal": ("point", "comma"),
     "replicates": ("keep", "average"),
     "below_limit": ("omit", "half"),
+    "above_limit": ("omit", "limit"),
+    "not_detected": ("omit", "zero"),
 }
 _LISTS = ("dark", "white", "missing", "core_depths", "lab_core_depths", "splices")
 
@@ -71,6 +73,8 @@ class ReadOptions:
     lab_core_depths: Sequence[str] = ()
     missing: Sequence[str] = ()
     below_limit: str | None = None
+    above_limit: str | None = None
+    not_detected: str | None = None
 
     def __post_init__(self) -> None:
         for name in _LISTS:

@@ -14,6 +14,8 @@ _CLEARLY = 0.005
 _FEWEST_TO_JUDGE = 5
 """One odd sample, such as a blue gley, is no evidence about its file."""
 _MOST_TO_JUDGE = 200
+_USUAL_PLATEAU = (0.13, 0.63)
+"""The median reflectance of a library of soils, between 1000 and 1800 nm."""
 
 
 @dataclass(frozen=True)
@@ -98,3 +100,20 @@ def ratio(sample: Floats, white: Floats) -> Floats:
     """NaN where the white saw no light."""
     with np.errstate(all="ignore"):
         return np.where(white > 0, sample / white, np.nan)
+
+
+def doubt_about_brightness(wavelengths: Floats, reflectance: Floats, quantity: str) -> str | None:
+    """Absorbance in the wrong base has the right shape. It is only too dark or too light for soil."""
+    plateau = reflectance[
+        :: len(reflectance) // _MOST_TO_JUDGE + 1, (wavelengths >= 1000) & (wavelengths <= 1800)
+    ]
+    if len(plateau) < _FEWEST_TO_JUDGE or not np.isfinite(plateau).any():
+        return None
+    typical = float(np.nanmedian(plateau))
+    if quantity == "absorbance" and typical < _USUAL_PLATEAU[0]:
+        doubt = "dark for soil: should it be `quantity='ln-absorbance'`?"
+    elif quantity == "ln-absorbance" and typical > _USUAL_PLATEAU[1]:
+        doubt = "light for soil: should it be `quantity='absorbance'`?"
+    else:
+        return None
+    return f"as {quantity}, the reflectance at 1000-1800 nm is about {typical:.2f}, which is very {doubt}"

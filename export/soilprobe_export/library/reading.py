@@ -49,6 +49,8 @@ def read_library(
     lab_core_depths: Sequence[str] = (),
     missing: str | Sequence[str] = (),
     below_limit: str | None = None,
+    above_limit: str | None = None,
+    not_detected: str | None = None,
 ) -> Library:
     """Read tables, DataFrames, instruments' files, probes' logs and folders of them as one library.
 
@@ -75,6 +77,8 @@ def read_library(
         lab_core_depths: Their names in the lab sheet, if they differ.
         missing: Further ways in which the lab writes that there is no value.
         below_limit: `omit` values such as <0.05, or take `half` the limit.
+        above_limit: `omit` values such as >80, or take the `limit`.
+        not_detected: `omit` values such as n.d. and trace, or take them as `zero`.
 
     Returns:
         The library. `account` tells what was read and what was left out.

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soilprobe_edge.arrays import Floats, Integers
+from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.domain.depth import parse_depth
-from soilprobe_edge.domain.flags import CAUTIONS
+from soilprobe_edge.domain.flags import CAUTIONS, STANDARD_FAILED, WHITE_DRIFTED
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells import NO_VALUE, SENTINELS, as_text, find_column, fold, to_number
 from soilprobe_export.library.lab_values import PLAIN, LabValue, Notation, read_lab_value, require_usable
@@ -186,6 +186,13 @@ class Samples:
             tuple(flag for flag in cell.split(";") if flag in CAUTIONS)
             for cell in self._role("cautions").labels
         ]
+
+    @property
+    def spoilt(self) -> Mask:
+        """Scans whose white drifted or whose standard failed. No model is fitted to them."""
+        return np.array(
+            [WHITE_DRIFTED in flags or STANDARD_FAILED in flags for flags in self.cautions], dtype=bool
+        )
 
     @property
     def depths(self) -> Floats:

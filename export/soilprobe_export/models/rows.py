@@ -9,9 +9,9 @@ import numpy as np
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.domain.core import field_key
 from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.library.cells import fold
 from soilprobe_export.library.samples import Samples
 from soilprobe_export.models.base import as_measured
+from soilprobe_export.models.groups import link_rows
 from soilprobe_export.models.kernels import Points
 
 _EARTH_RADIUS_M = 6_371_000
@@ -40,6 +40,9 @@ class Rows:
     """[rows, targets], NaN where the lab gave none."""
     samples: Samples
     groups: Integers
+    """Rows that validation and tuning hold out together."""
+    cores: Integers
+    """Rows that share a part of their error: the depths of a core, or else the scans of a sample."""
     weights: Integers
 
     @classmethod
@@ -51,6 +54,7 @@ class Rows:
             np.vstack([part.values for part in parts]),
             Samples.join([part.samples for part in parts]),
             np.concatenate([part.groups for part in parts]),
+            np.concatenate([part.cores for part in parts]),
             np.concatenate([part.weights for part in parts]),
         )
 
@@ -64,23 +68,19 @@ class Rows:
     def points(self) -> Points:
         """What a kernel may look at besides the spectrum.
 
-        The labels are `row`, `group`, `core` and `field`; a row whose core or field is not known has one to
-        itself. The coordinates are `depth`, the layer's middle in cm, and `place`, in metres from the Earth's
+        The labels are `row`, `core` and `field`; a row whose core or field is not known has one to itself.
+        The coordinates are `depth`, the layer's middle in cm, and `place`, in metres from the Earth's
         centre or else the table's x and y; they are NaN where they are not known.
         """
         samples = self.samples
-        fields = list(map(field_key, samples.fields))
-        # The same name in two fields is two cores.
-        cores = [core and (field, fold(core)) for field, core in zip(fields, samples.cores, strict=True)]
         north, east = np.radians(samples.positions).T
         on_earth = np.column_stack(
             [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
         )
         return {
             "row": np.arange(len(self)),
-            "group": np.unique(self.groups, return_inverse=True)[1],
-            "core": _first_row_with(cores),
-            "field": _first_row_with(fields),
+            "core": np.unique(self.cores, return_inverse=True)[1],
+            "field": link_rows(list(map(field_key, samples.fields))),
             "depth": samples.depths.mean(axis=1, keepdims=True),
             "place": np.where(
                 np.isnan(on_earth).any(axis=1, keepdims=True),
@@ -95,11 +95,18 @@ class Rows:
         noise = None if self.noise is None else self.noise[rows]
         samples = self.samples.take(np.arange(len(self))[rows])
         return Rows(
-            self.features[rows], noise, self.values[rows], samples, self.groups[rows], self.weights[rows]
+            self.features[rows],
+            noise,
+            self.values[rows],
+            samples,
+            self.groups[rows],
+            self.cores[rows],
+            self.weights[rows],
         )
 
     def with_new_groups(self, others: "Rows") -> "Rows":
-        return Rows.join([self, replace(others, groups=others.groups + self.groups.max() + 1)])
+        groups, cores = others.groups + self.groups.max() + 1, others.cores + self.cores.max() + 1
+        return Rows.join([self, replace(others, groups=groups, cores=cores)])
 
     def mapped(self, linear: Callable[[Floats], Floats]) -> "Rows":
         features = linear(self.features)
@@ -107,8 +114,3 @@ class Rows:
             return replace(self, features=features)
         noise = linear(self.noise.reshape(-1, features.shape[1])) - linear(np.zeros((1, features.shape[1])))
         return replace(self, features=features, noise=noise.reshape(self.noise.shape))
-
-
-def _first_row_with(labels: Sequence[object]) -> Integers:
-    first: dict[object, int] = {}
-    return np.array([first.setdefault(label, row) if label else row for row, label in enumerate(labels)])

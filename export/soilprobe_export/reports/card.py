@@ -9,7 +9,9 @@ from soilprobe_export.reports.page import Page, new_figure
 from soilprobe_export.reports.plots import describe_library, draw_agreement, show_spectra
 from soilprobe_export.training.options import find_target
 from soilprobe_export.training.trainer import TrainedModel
-from soilprobe_export.training.validation import MOIST, HeldOut
+from soilprobe_export.training.validation import KNOWN, MOIST
+
+_MOST_NAMED = 20
 
 
 def model_card(model: TrainedModel, title: str) -> str:
@@ -22,23 +24,29 @@ def model_card(model: TrainedModel, title: str) -> str:
     Example:
         Path("farm.card.html").write_text(soilprobe.model_card(model, "farm"), "utf-8")
     """
-    manifest, held_out, page = model.manifest, _held_out(model), Page(f"Model card: {title}")
+    _require_trained(model)
+    manifest, page = model.manifest, Page(f"Model card: {title}")
     page.paragraph(
         f"For {manifest.soil_state} soil like that of its library, over {manifest.grid}. A prediction flagged "
-        "out_of_domain or moist is outside what these figures cover: send that soil to the lab."
+        "out_of_domain, moist or beyond_range is outside what these figures cover: send that soil to the lab."
     )
     for warning in summary.warnings(manifest):
         page.warning(warning)
     page.table(*summary.figures(manifest))
     page.paragraph(summary.method_note(manifest))
 
-    for column, target in enumerate(manifest.targets):
+    for target in manifest.targets:
         page.section(target.name + f" ({target.unit})" * bool(target.unit))
-        for kind in (target.validated_on, MOIST):
-            if held_out.rows_of(column, kind).any():
+        for kind in (target.validated_on, KNOWN, MOIST):
+            if kind in (target.validated_on, *target.cases):
                 figure = plot_validation(model, target.name, rows=kind)
                 page.figure(f"Held-out predictions of {target.name}, and their errors", figure)
 
+        if named := [
+            (one.id, one.lab, one.predicted) for one in model.disagreements if one.target == target.name
+        ]:
+            page.paragraph("These lab values are far from their held-out predictions. Check them first.")
+            page.table(["Sample", "Lab", "Predicted"], named[:_MOST_NAMED])
     describe_library(page, model.data)
     show_spectra(page, model.data, [])
     page.section("The bundle")
@@ -52,12 +60,13 @@ def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str
     Args:
         model: As `train` gave it. A bundle does not keep its held-out predictions.
         target: By default the first. Both panels are in its unit.
-        rows: `library`, `local` or `moist`. By default, those that the model's figures are from.
+        rows: `library`, `known field`, `local` or `moist`. By default, those that the model's figures are from.
 
     Example:
         soilprobe.plot_validation(model, "carbon_pct").savefig("carbon.png")
     """
-    held_out, names = _held_out(model), model.data.targets
+    _require_trained(model)
+    held_out, names = model.held_out, model.data.targets
     column = names.index(find_target(target, names, "target")) if target else 0
     kind = rows or model.manifest.targets[column].validated_on
     if not (chosen := held_out.rows_of(column, kind)).any():
@@ -71,7 +80,7 @@ def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str
     inside = abs(errors) <= half_width
     with new_figure(2, height=3.2) as figure:
         left, right = figure.axes
-        title = f"held-out {kind} rows" + ", estimated, each twice" * (kind == MOIST)
+        title = f"held out: {summary.describe_kind(kind, model.manifest)}" + ", estimated" * (kind == MOIST)
         draw_agreement(left, title, measured, predicted)
         limits = np.r_[half_width, -half_width]
         right.scatter(np.tile(predicted, 2), limits, s=3, color="0.7", lw=0, label="90 % limits")
@@ -83,9 +92,8 @@ def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str
     return figure
 
 
-def _held_out(model: TrainedModel) -> HeldOut:
+def _require_trained(model: TrainedModel) -> None:
     if not isinstance(model, TrainedModel):
         raise InputError(
             "a saved model does not keep its held-out predictions: use the one that `train` gives"
         )
-    return model.held_out

@@ -67,14 +67,15 @@ class Auto(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 values,
                 Samples([""] * len(table)),
                 labels,
+                labels,
                 np.ones(len(table), np.int64),
             )
         else:
-            library = Library.from_arrays(self.wavelengths, table, {"group": labels})
+            library = Library.from_arrays(self.wavelengths, table, {"core": labels})
             grid = choose_grid([library], self.instrument, self.interval_nm)
             self.spec_, learn = METHODS["auto"].design(grid, None, [], self.random_state, {})
             data = CalibrationSet.on_grid(
-                library, grid, (), values, group="group", for_probe=is_probe(self.instrument)
+                library, grid, (), values, group="core", for_probe=is_probe(self.instrument)
             )
             rows = data.with_noise(self.random_state).rows(self.spec_)
         with threadpool_limits(1):  # The sums, and so the model, are then the same on any number of cores.

@@ -9,19 +9,24 @@ from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM, Grid
+from soilprobe_export.adaptation.drying import WetCopies
 from soilprobe_export.adaptation.instruments import Instrument, choose_grid, is_probe
 from soilprobe_export.adaptation.probe_view import ProbeView
 from soilprobe_export.adaptation.transfer import Transfer
+from soilprobe_export.adaptation.wetting import shipped_wetting
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.options import one_or_several
 from soilprobe_export.library.samples import Samples
-from soilprobe_export.models.folds import MIN_GROUPS, find_groups, group_labels
+from soilprobe_export.models.groups import MIN_GROUPS, Grouping, group_rows
 from soilprobe_export.models.rows import Rows
 from soilprobe_export.preprocessing.integer_graph import Features
 from soilprobe_export.preprocessing.spec import Spec
 
 MIN_ROWS = 12
 
+_WET_COPIES = 2000
+_EXAGGERATED_SHARE, _MOST_EXAGGERATION = 0.6, 1.0
+_DARKEST = 4.0
 _NOISE_DRAWS = 2000
 """In all. A few times the number of bands, so that no direction looks free of noise."""
 
@@ -37,7 +42,7 @@ class CalibrationSet:
     targets: tuple[str, ...]
     values: Floats
     """[rows, targets], NaN where the lab gave none."""
-    groups: Integers
+    grouping: Grouping
     from_probe: Mask
     """Rows that a probe scanned. They have its response and its noise already."""
     through_probe: Floats | None
@@ -57,11 +62,15 @@ class CalibrationSet:
         interval_nm: float = DEFAULT_INTERVAL_NM,
         also_covering: Sequence[Library] = (),
     ) -> "CalibrationSet":
-        """The rows that have a lab value for any of the targets. Refuses too few of them to validate a model."""
+        """The rows that have a lab value for any of the targets, but for spoilt scans.
+
+        Refuses too few of them to validate a model.
+        """
         names = tuple(dict.fromkeys(one_or_several(targets)))
         if not names:
             raise InputError("name at least one target")
         values = np.column_stack([library.values(name) for name in names])
+        values[library.samples.spoilt] = np.nan
         _require_variation(names, values)
         measured = np.flatnonzero(~np.isnan(values).all(axis=1))
         library = library.take(measured)
@@ -91,20 +100,27 @@ class CalibrationSet:
     ) -> "CalibrationSet":
         """Every row of the library, with these lab values."""
         reflectance = library.on_grid(grid)
+        absorbance, from_probe = to_absorbance(reflectance)[0], library.from_probe
+        if for_probe and not from_probe.all():
+            reflectance[~from_probe] = ProbeView(grid).through_pixels(library.take(~from_probe))
         return cls(
             grid=grid,
-            absorbance=to_absorbance(reflectance)[0],
+            absorbance=absorbance,
             samples=replace(library.samples, columns={}),
             library_rows=np.arange(len(library)),
             targets=targets,
             values=values,
-            groups=find_groups(library, reflectance, *group_labels(library, group)),
-            from_probe=library.from_probe,
-            through_probe=ProbeView(grid).through_pixels(library) if for_probe else None,
+            grouping=group_rows(library, absorbance, values, group),
+            from_probe=from_probe,
+            through_probe=reflectance if for_probe else None,
         )
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @property
+    def groups(self) -> Integers:
+        return self.grouping.held_out
 
     @property
     def known(self) -> Mask:
@@ -129,20 +145,43 @@ class CalibrationSet:
         return replace(self, absorbance=absorbance, through_probe=seen, transferred=(moving, transfer))
 
     def with_noise(self, seed: int, draws: int | None = None) -> "CalibrationSet":
-        """With draws of the probe's noise, and of what a transfer leaves over."""
+        """With draws of how any probe might scan each row, and of what a transfer leaves over."""
         if self.through_probe is None and self.transferred is None:
             return self
-        clean, draws, random = self.absorbance[:, None], draws or self.draws, np.random.default_rng(seed)
-        if self.through_probe is None:
-            scanned = clean.repeat(draws, axis=1)
-        else:
-            scanned = to_absorbance(ProbeView(self.grid).with_noise(self.through_probe, draws, random))[0]
-            scanned[self.from_probe] = clean[self.from_probe]
-        if self.transferred:
-            rows, transfer = self.transferred
-            errors = np.vstack([transfer.errors, -transfer.errors])
-            scanned[rows] += random.choice(errors, (rows.sum(), draws))
+        source = np.arange(len(self)).repeat(draws or self.draws)
+        soil = None if self.through_probe is None else self.through_probe[source]
+        scanned = self._scan(source, soil, np.random.default_rng(seed)).reshape(
+            len(self), -1, self.grid.bands
+        )
         return replace(self, scanned=scanned, through_probe=None, transferred=None)
+
+    def wet_copies(self, spec: Spec, seed: int) -> WetCopies:
+        """Each row about equally often, wetted to some degree and then scanned as `with_noise` scans it."""
+        assert self.through_probe is not None
+        random = np.random.default_rng([seed, 1])
+        source = np.resize(random.permutation(len(self)), _WET_COPIES)
+        dry = to_absorbance(self.through_probe[source])[0]
+        exaggerated = random.random(len(source)) < _EXAGGERATED_SHARE
+        dry += (dry - dry.mean(axis=0)) * (_MOST_EXAGGERATION * random.random(len(source)) * exaggerated)[
+            :, None
+        ]
+        wet, extract = (
+            shipped_wetting().wet(dry.clip(0, _DARKEST, out=dry), self.grid.centres, random),
+            Features(spec),
+        )
+        scanned = self._scan(source, 10**-wet, random)
+        return WetCopies(source, exaggerated, extract(dry), extract(scanned), (wet - dry).mean(axis=1))
+
+    def _scan(self, source: Integers, soil: Floats | None, random: np.random.Generator) -> Floats:
+        """The absorbance of scans of these rows, whose reflectance is `soil` if the model is for the probe."""
+        if soil is None:
+            scanned = self.absorbance[source]
+        else:
+            scanned = to_absorbance(ProbeView(self.grid).scan(soil, ~self.from_probe[source], random))[0]
+        if self.transferred:
+            moved, transfer = self.transferred[0][source], self.transferred[1]
+            scanned[moved] += random.choice(np.vstack([transfer.errors, -transfer.errors]), moved.sum())
+        return scanned
 
     def rows(self, spec: Spec, chosen: Mask | slice = slice(None)) -> Rows:
         """The features of these rows, and of the noise that has been drawn."""
@@ -157,7 +196,15 @@ class CalibrationSet:
             self.samples.take(np.arange(len(self))[chosen]),
             np.ones(len(clean), dtype=np.int64),
         )
-        return Rows(clean, noise, self.values[chosen], samples, self.groups[chosen], weights)
+        return Rows(
+            clean,
+            noise,
+            self.values[chosen],
+            samples,
+            self.groups[chosen],
+            self.grouping.cores[chosen],
+            weights,
+        )
 
 
 def _require_variation(targets: tuple[str, ...], values: Floats) -> None:

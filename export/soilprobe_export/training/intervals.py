@@ -6,46 +6,68 @@ from scipy.special import stdtrit
 
 from soilprobe_edge.arrays import Floats
 from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.training.validation import MOIST, HeldOut
+from soilprobe_export.training.validation import KNOWN, LIBRARY, MOIST, HeldOut
 
 COVERAGE = 0.9
 
 _PRIOR_WEIGHT = 8.0
-# For the level of the prediction, the distance from the library, and wetness. Far is always wider.
-_POWER_BOUNDS = ((-1.5, 1.5), (0.15, 1.5), (0.0, 1.0))
+# For the level of the prediction, and for the distance from the library. Far is always wider.
+_POWER_BOUNDS = ((-1.5, 1.5), (0.15, 1.5))
+_LEAST_WETNESS = 0.01
+_LEAST_GROWTH = 0.5
+"""Of size², per unit of wetness. Wet is always wider."""
+_FEWEST_FOR_KNOWN_FIELDS = 10
 
 
 class Widths:
-    """For each target, half-width = size * level^a * distance^b * exp(wetness)^c."""
+    """For each target, half-width = level^a * distance^b * sqrt(size² + c * wetness).
+
+    The size for a field of the library is another than that for a new one.
+    """
 
     def __init__(self, held_out: HeldOut) -> None:
-        measured = held_out.measured
+        measured, self._dried = held_out.measured, held_out.dried
         self._range = np.nanmin(measured, axis=0), np.nanmax(measured, axis=0)
         self._offset = np.nanstd(measured, axis=0) / 2 - self._range[0]
         self._nearest = float(np.quantile(held_out.distances, 0.05))
-        self._wettest = max(float(held_out.wetness.max()), 0)
-
-        levels, *others = self._covariates(held_out.predicted, held_out.distances, held_out.wetness)
+        levels, distances = self._covariates(held_out.predicted, held_out.distances)
         errors = np.maximum(abs(held_out.predicted - measured), 1e-9 * (self._range[1] - self._range[0]))
+        wetness = held_out.wetness[:, 0] * self._dried
+        wet = (held_out.kinds == MOIST) & (wetness > _LEAST_WETNESS)
         self._powers = np.empty((len(_POWER_BOUNDS), measured.shape[1]))
-        self._log_size = np.empty(measured.shape[1])
+        self._size, self._known_size, self._growth = np.zeros((3, measured.shape[1]))
         for target, error in enumerate(errors.T):
-            covariates, known = np.column_stack([levels[:, target], *others]), ~np.isnan(error)
-            powers = self._powers[:, target] = _fit_powers(error[known], covariates[known])
-            served = known & np.isin(held_out.kinds, [held_out.headline_kind(target), MOIST])
-            self._log_size[target] = np.log(
-                interval_half_width((error * np.exp(-covariates @ powers))[served])
+            covariates, has_value = np.column_stack([levels[:, target], distances]), ~np.isnan(error)
+            dry = has_value & ~wet
+            powers = self._powers[:, target] = _fit_powers(error[dry], covariates[dry])
+            scaled = error * np.exp(-covariates @ powers)
+            # Moisture that cannot be seen is a part of every scan's error.
+            served = dry & np.isin(held_out.kinds, [held_out.headline_kind(target), MOIST])
+            size = self._size[target] = interval_half_width(scaled[served])
+            known = scaled[held_out.rows_of(target, KNOWN)]
+            self._known_size[target] = (
+                interval_half_width(known) if has_known_fields(held_out, target) else size
             )
+            if (rows := wet & has_value).any():
+                needed = (scaled[rows] ** 2 - size**2) / wetness[rows]
+                self._growth[target] = max(conformal_quantile(needed, COVERAGE), _LEAST_GROWTH * size**2)
 
-    def half_widths(self, predicted: Tensor, distance: Tensor, wetness: Tensor) -> Tensor:
-        covariates = self._covariates(predicted, distance, wetness)
-        return np.exp(
-            sum(one * power for one, power in zip(covariates, self._powers, strict=True)) + self._log_size
-        )
+    def half_widths(self, predicted: Tensor, distance: Tensor, wetness: Tensor) -> tuple[Tensor, Tensor]:
+        """For a new field and for a known one, each [rows, targets]."""
+        level, far = self._covariates(predicted, distance)
+        shape = np.exp(level * self._powers[0] + far * self._powers[1])
+        growth = wetness * (self._growth * self._dried)
+        return shape * np.sqrt(growth + self._size**2), shape * np.sqrt(growth + self._known_size**2)
 
-    def _covariates(self, predicted: Tensor, distance: Tensor, wetness: Tensor) -> list[Tensor]:
+    def _covariates(self, predicted: Tensor, distance: Tensor) -> tuple[Tensor, Tensor]:
         level = predicted.clip(*self._range) + self._offset
-        return [np.log(level), np.log(np.maximum(distance, self._nearest)), wetness.clip(0.0, self._wettest)]
+        return np.log(level), np.log(np.maximum(distance, self._nearest))
+
+
+def has_known_fields(held_out: HeldOut, target: int) -> bool:
+    """Whether enough cores were held out from known fields to speak for them. Local rows speak for a spiked model."""
+    enough = held_out.rows_of(target, KNOWN).sum() >= _FEWEST_FOR_KNOWN_FIELDS
+    return bool(enough and held_out.figures(target, KNOWN) and held_out.headline_kind(target) == LIBRARY)
 
 
 def conformal_quantile(scores: Floats, share: float) -> float:

@@ -26,6 +26,7 @@ class Options:
     units: Mapping[str, str] = field(default_factory=dict)
     composition: Sequence[str] = ()
     soil_state: str | None = None
+    wetting: bool = True
     moist_pairs: tuple[Library, Library] | None = None
     transfer_pairs: tuple[Library, Library] | None = None
     spike: Library | None = None

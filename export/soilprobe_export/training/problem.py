@@ -10,22 +10,27 @@ from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.tables import prediction_columns
+from soilprobe_export.adaptation.drying import Drying, WetCopies
 from soilprobe_export.adaptation.moisture import FEWEST_SOILS, MoistPairs, moisture_models
 from soilprobe_export.adaptation.pairs import Pairs
 from soilprobe_export.adaptation.transfer import Transfer
+from soilprobe_export.graphs.builder import Tensor
 from soilprobe_export.library.cells import has_column
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.samples import Column
-from soilprobe_export.models.folds import MIN_GROUPS, assign_folds
+from soilprobe_export.library.wording import count
+from soilprobe_export.models.folds import assign_folds
+from soilprobe_export.models.groups import FIELD, MIN_GROUPS, SAMPLE, Grouping
 from soilprobe_export.models.rows import Fitted, Learner, Rows
 from soilprobe_export.preprocessing.spec import Spec
-from soilprobe_export.training.calibration_set import CalibrationSet
-from soilprobe_export.training.domain import Domain, domain_recipe
+from soilprobe_export.training.calibration_set import MIN_ROWS, CalibrationSet
+from soilprobe_export.training.domain import Domain, Place, domain_recipe
 from soilprobe_export.training.limits import TargetLimits
 from soilprobe_export.training.methods import find_method
 from soilprobe_export.training.options import Options
 
 SPIKE_WEIGHTS = (1, 4, 16)
+_ROWS_FOR_KNOWN_FIELDS = 300
 ENOUGH_ROWS, ENOUGH_GROUPS = 3000, 300
 """Held out, for each target. Each further fold costs a whole fit, for a little more precision in the figures."""
 
@@ -42,7 +47,16 @@ UNADAPTED = Candidate(None, None)
 @dataclass(frozen=True)
 class Fit:
     models: dict[Candidate, Fitted]
+    """They take dried features."""
+    drying: Drying | None
     domain: Domain
+
+    def examine(self, features: Tensor) -> tuple[Tensor, Place]:
+        """The features as the models take them, and where each spectrum lies in the library."""
+        if self.drying is None:
+            return features, self.domain.locate(features)
+        dried, wetness = self.drying(features)
+        return dried, self.domain.locate(dried)._replace(wetness=wetness)
 
 
 @dataclass(frozen=True)
@@ -51,13 +65,14 @@ class Problem:
     learn: Learner
     rows: Rows
     fold_of: Integers
+    known_fold_of: Integers
+    """The fold in which a row is held out although its field is not, or -1."""
     local: Mask
     """The rows of `spike`."""
+    wet: WetCopies | None
     pairs: MoistPairs | None
     fold_of_pair: Integers
-    bands: slice
-    """The columns that hold broad bands of absorbance."""
-    band_wavelengths: Floats
+    broad_recipe: str
     limits: TargetLimits
 
     @property
@@ -69,22 +84,31 @@ class Problem:
         """The first few folds of a large library validate it. Local rows and pairs are too scarce for that."""
         if self.local.any() or self.pairs:
             return self.folds
-        for count in range(1, self.folds):
-            held_out = ~np.isnan(self.rows.values.T) & (self.fold_of < count)
+        for folds in range(1, self.folds):
+            held_out = ~np.isnan(self.rows.values.T) & (self.fold_of < folds)
             groups = [self.rows.groups[rows] for rows in held_out]
             if all(len(one) >= ENOUGH_ROWS and len(set(one)) >= ENOUGH_GROUPS for one in groups):
-                return count
+                return folds
         return self.folds
 
+    def kept_by(self, fold: int | None) -> Mask:
+        return np.asarray((self.fold_of != fold) & (self.known_fold_of != fold))
+
     def is_eligible(self, candidate: Candidate) -> bool:
-        """The unadapted model is fitted only to show what adapting gained."""
-        spiked, for_moisture = map(bool, candidate)
-        return spiked == self.local.any() and for_moisture == bool(self.pairs)
+        """A model without the local rows, or with no remedy for moisture, only shows what adapting gained."""
+        serves_moist = bool(candidate.moisture or self.wet or not self.pairs)
+        return bool(candidate.spike_weight) == self.local.any() and serves_moist
 
     def fit(self, without_fold: int | None) -> Fit:
-        kept = self.fold_of != without_fold
+        kept, bands = self.kept_by(without_fold), self.spec.columns[self.broad_recipe]
         rows, local = self.rows.take(kept), self.local[kept]
         pairs = self.pairs and self.pairs.take(self.fold_of_pair != without_fold)
+        drying, seen = None, [rows.features]
+        if self.wet:
+            drying = Drying.fit(rows, wet := self.wet.of_rows(kept), bands)
+            pairs = pairs and pairs.dried(drying)
+            seen.append(drying(wet.wet[~wet.exaggerated][: len(rows)])[0])
+        seen += [pairs.dry.features, pairs.moist.features] if pairs else []
 
         models = {}
         if not self.local.any() or without_fold is not None:
@@ -94,11 +118,9 @@ class Problem:
             dry = models[Candidate(weight, None)] = self.learn(weighted) if weight else models[UNADAPTED]
             for name, model in (moisture_models(weighted, pairs, dry, self.learn) if pairs else {}).items():
                 models[Candidate(weight, name)] = model
-
-        seen = [rows, pairs.dry, pairs.moist] if pairs else [rows]
-        bands = np.vstack([part.features[:, self.bands] for part in seen])
-        noise = None if rows.noise is None else rows.noise[..., self.bands]
-        return Fit(models, Domain.of(bands, noise, self.band_wavelengths))
+        return Fit(
+            models, drying, Domain.of(seen, rows.noise, bands, self.spec.wavelengths(self.broad_recipe))
+        )
 
 
 def prepare(library: Library, targets: Sequence[str], options: Options) -> tuple[CalibrationSet, Problem]:
@@ -115,9 +137,9 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> tuple
     _require_distinct_columns(data.targets)
     limits = TargetLimits.of(data, options.units, options.composition)
     local = data.library_rows >= len(library)
-    if options.spike is not None and (count := len(set(data.groups[local]))) < MIN_GROUPS:
+    if options.spike is not None and (groups := len(set(data.groups[local]))) < MIN_GROUPS:
         raise InputError(
-            f"`spike` has lab values for {count} group(s) of rows, and choosing its weight needs {MIN_GROUPS}: "
+            f"`spike` has lab values for {groups} group(s) of rows, and choosing its weight needs {MIN_GROUPS}: "
             "add local samples, or give a finer `group`"
         )
     transfer = None
@@ -140,22 +162,39 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> tuple
         options.tell(
             f"Validation uses {folds} folds, not {method.folds}, because there are only {folds} groups."
         )
-
+    if found := data.grouping.unnamed_replicates:
+        options.tell(
+            f"{count(found, 'row')} with another's lab values and nearly its spectrum: kept with it."
+        )
+    known_fold_of = _known_field_folds(data, fold_of, local, options.seed)
+    wetted = data.through_probe is not None and options.wetting
+    wet = data.wet_copies(spec, options.seed) if wetted else None
     pairs = _moist_pairs(data, spec, spec.columns[broad], transfer, options)
     fold_of_pair = assign_folds(np.arange(len(pairs.dry) if pairs else 0), folds, options.seed)
-    problem = Problem(
-        spec,
-        learn,
-        rows,
-        fold_of,
-        local,
-        pairs,
-        fold_of_pair,
-        spec.columns[broad],
-        spec.wavelengths(broad),
-        limits,
+    return data, Problem(
+        spec, learn, rows, fold_of, known_fold_of, local, wet, pairs, fold_of_pair, broad, limits
     )
-    return data, problem
+
+
+def _known_field_folds(data: CalibrationSet, fold_of: Integers, local: Mask, seed: int) -> Integers:
+    """Each fold also holds out a few cores of the fields that it keeps, so one fit tests both kinds of field."""
+    known_fold_of, cores, folds = np.full(len(data), -1), data.grouping.cores, fold_of.max() + 1
+    if data.grouping.unit != FIELD:
+        return known_fold_of
+    random = np.random.default_rng(seed)
+    # These cores are lost to the fit as well, so a large library spares most.
+    every = 1 if len(data) <= _ROWS_FOR_KNOWN_FIELDS else 2
+    for field in np.unique(data.groups[~local]):
+        rows = np.flatnonzero(data.groups == field)
+        own = np.unique(cores[rows], return_inverse=True)[1]
+        rank = random.permutation(own.max() + 1)[own]
+        others = random.permutation(np.delete(np.arange(folds), fold_of[rows[0]]))
+        if own.max():
+            known_fold_of[rows] = np.where(rank % every, -1, others[rank // every % len(others)])
+    left = [
+        data.known[(fold_of != fold) & (known_fold_of != fold)].sum(axis=0).min() for fold in range(folds)
+    ]
+    return known_fold_of if min(left) >= MIN_ROWS // 2 else np.full(len(data), -1)
 
 
 def _is_moved(spectra: CalibrationSet, options: Options) -> Mask:
@@ -177,7 +216,12 @@ def _with_spike(
         own_groups = spike.samples.cores if spike.from_probe.all() else spike.ids
         columns = spike.samples.columns | {group: Column.of(f"local {name}" for name in own_groups)}
         spike = replace(spike, samples=replace(spike.samples, columns=columns))
-    return Library.join([library, spike])
+    # Local samples stand for soil of their own fields, so they are held out core by core.
+    roles = {role: column for role, column in spike.samples.roles.items() if role != "field"}
+    if "core" in roles:
+        cores = zip(spike.samples.fields, spike.samples.cores, strict=True)
+        roles["core"] = Column.of(core and f"local {field} {core}" for field, core in cores)
+    return Library.join([library, replace(spike, samples=replace(spike.samples, roles=roles))])
 
 
 def _moist_pairs(
@@ -197,6 +241,8 @@ def _moist_pairs(
             "brighter, and water darkens soil: swap the files, or check their `quantity`"
         )
 
+    dry, moist = options.moist_pairs
+
     def unlabelled(source: Library, rows: Integers, reflectance: Floats, groups: Integers) -> Rows:
         scans = replace(
             data,
@@ -204,7 +250,8 @@ def _moist_pairs(
             samples=replace(source.samples, columns={}).take(rows),
             library_rows=rows,
             values=np.full((len(rows), len(data.targets)), np.nan),
-            groups=groups,
+            # Each scan is to teach the model by itself, though those of a soil have one value.
+            grouping=Grouping(groups, SAMPLE, np.arange(len(rows)) + soils * (source is moist), 0),
             from_probe=np.full(len(rows), source.from_probe.all()),
             through_probe=None if data.through_probe is None else reflectance,
             transferred=None,
@@ -212,7 +259,6 @@ def _moist_pairs(
         scans = scans.moved(transfer, _is_moved(scans, options)) if transfer else scans
         return scans.with_noise(options.seed + len(rows), data.draws).rows(spec)
 
-    dry, moist = options.moist_pairs
     return MoistPairs(
         unlabelled(dry, pairs.first_rows, pairs.first, np.arange(soils)),
         unlabelled(moist, np.arange(len(moist)), pairs.second, pairs.soil_of),

@@ -1,16 +1,19 @@
 """`train`: a library in, a validated model out."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from soilprobe_edge.arrays import Floats
+from soilprobe_edge.domain.core import field_key
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.bundle import sha256
 from soilprobe_edge.model.manifest import WEAK_R2, Manifest, Target
@@ -22,13 +25,16 @@ from soilprobe_export.library.options import one_or_several
 from soilprobe_export.library.reading import LibraryInput, as_library
 from soilprobe_export.training import export
 from soilprobe_export.training.calibration_set import CalibrationSet
-from soilprobe_export.training.intervals import Widths
+from soilprobe_export.training.disagreements import Disagreement, find_disagreements
+from soilprobe_export.training.intervals import Widths, has_known_fields
 from soilprobe_export.training.methods import find_method
 from soilprobe_export.training.options import Options
 from soilprobe_export.training.problem import Candidate, Problem, prepare
-from soilprobe_export.training.validation import LIBRARY, LOCAL, MOIST, HeldOut, fit_and_validate
+from soilprobe_export.training.validation import KNOWN, LIBRARY, LOCAL, MOIST, HeldOut, fit_and_validate
 
 _FILES_LISTED = 20
+_FEWEST_OF_A_PROBE = 5
+"""Scans with lab values, for a model to count as fitted to that probe."""
 
 
 class TrainedModel(Model):
@@ -43,7 +49,13 @@ class TrainedModel(Model):
     def half_widths(self) -> Floats:
         """Of the 90 % intervals of the held-out predictions, as [rows, targets]."""
         rows = self.held_out
-        return np.asarray(Widths(rows).half_widths(rows.predicted, rows.distances, rows.wetness))
+        new, known = Widths(rows).half_widths(rows.predicted, rows.distances, rows.wetness)
+        return np.asarray(np.where((rows.kinds == KNOWN)[:, None], known, new))
+
+    @cached_property
+    def disagreements(self) -> list[Disagreement]:
+        """Lab values that are far from their held-out predictions, as mistyped ones and swapped bags are."""
+        return find_disagreements(self.data, self.held_out)
 
 
 def train(
@@ -61,6 +73,7 @@ def train(
     units: Mapping[str, str] | None = None,
     composition: Sequence[str] = (),
     soil_state: str | None = None,
+    wetting: bool = True,
     moist_pairs: tuple[LibraryInput, LibraryInput] | None = None,
     transfer_pairs: tuple[LibraryInput, LibraryInput] | None = None,
     spike: "LibraryInput | None" = None,
@@ -77,13 +90,14 @@ def train(
         method: `auto`, `plsr`, `pcr`, `mlr`, `stepwise`, `cubist`, `rf`, `elm`, or a scikit-learn regressor.
         preprocess: A recipe, such as `sg(w=15,p=2,m=1)+snv`. By default, the method's own.
         components, scale: For `plsr` and `pcr`: a fixed number of components, and whether to standardise the bands.
-        group: A column whose rows are held out together, such as a core or a field.
+        group: A column whose rows are held out together. By default the field, or else the core, or else the sample.
         instrument: `probe` fits for the probe's range and noise, and `library` keeps the library's own. It may
             also be the path of a probe file, or a `Library` of spectra from the instrument that the model is for.
         interval_nm: The width of the bands that spectra are averaged into.
         units: By target, as `{"clay_pct": "%"}`. Predictions stay within a unit's bounds.
         composition: Targets that add up to a whole, such as sand, silt and clay.
-        soil_state: `dry` or `moist`, for the bundle to record.
+        soil_state: Whether the library was scanned `dry` or `moist`, for the bundle to record.
+        wetting: Make a model for the probe serve moist soil too, from wetted copies of the library.
         moist_pairs: The same soils scanned dry and moist, joined by id.
         transfer_pairs: The same soils on the library's instrument and on the probe, joined by id.
         spike: Local spectra with lab values, to add to the library.
@@ -106,47 +120,69 @@ def train(
     return _train(as_library(library, quantity), one_or_several(targets), Options(**settings))
 
 
-def _train(library: Library, targets: Sequence[str], options: Options) -> TrainedModel:
-    method, (data, problem) = find_method(options.method), prepare(library, targets, options)
+def _train(library: Library, names: Sequence[str], options: Options) -> TrainedModel:
+    method, (data, problem) = find_method(options.method), prepare(library, names, options)
     options.tell(f"Fitting {method.name} to {len(data)} spectra, and validating it ...")
     threads = data.known.sum() <= method.most_values_on_threads
     fit, best, held_out = fit_and_validate(problem, options.jobs, threads=threads)
     model, scanned_by_probe = fit.models[best], bool(data.from_probe.all())
-    described = zip(data.targets, problem.limits.units, model.settings, strict=True)
+    targets = [
+        _target(data, column, unit, settings, held_out)
+        for column, (unit, settings) in enumerate(zip(problem.limits.units, model.settings, strict=True))
+    ]
+    graph, flags = export.write_graph(problem, fit, model, held_out, targets)
+    scans_by_probe = Counter(compress(data.samples.instruments, data.from_probe))
     manifest = Manifest(
-        targets=tuple(_target(*target, held_out, column) for column, target in enumerate(described)),
+        targets=tuple(targets),
         grid=data.grid,
         method=method.name,
         instrument="probe" if scanned_by_probe else describe_instrument(options.instrument),
         is_for_probe=scanned_by_probe or is_probe(options.instrument),
-        soil_state=_soil_state(data, options),
+        probes=tuple(probe for probe, scans in scans_by_probe.items() if scans >= _FEWEST_OF_A_PROBE),
+        soil_state=_soil_state(data, problem, options),
         synthetic=library.synthetic,
-        flags=export.FLAGS,
+        flags=flags,
         provenance=_provenance(library, data, problem, best, options),
     )
-    graph = export.write_graph(problem, model, fit.domain, held_out)
-    packed = export.pack(
-        graph, problem.spec, manifest, lambda X: problem.limits.apply(model.predict(X)), data.absorbance
-    )
-    return TrainedModel(packed, data, held_out)
+
+    def predict(features: Floats) -> Any:
+        return problem.limits.apply(model.predict(fit.examine(features)[0]))
+
+    return TrainedModel(export.pack(graph, problem.spec, manifest, predict, data.absorbance), data, held_out)
 
 
-def _soil_state(data: CalibrationSet, options: Options) -> str:
-    if options.moist_pairs:
+def _soil_state(data: CalibrationSet, problem: Problem, options: Options) -> str:
+    if problem.pairs or problem.wet:
         return "dry and moist"
     return options.soil_state or ("as-scanned" if data.from_probe.all() else "dry")
 
 
-def _target(name: str, unit: str | None, settings: dict[str, Any], held_out: HeldOut, column: int) -> Target:
-    cases = {kind: held_out.figures(column, kind) for kind in (LIBRARY, LOCAL, MOIST)}
+def _target(
+    data: CalibrationSet, column: int, unit: str | None, settings: dict[str, Any], held_out: HeldOut
+) -> Target:
+    name, kind = data.targets[column], held_out.headline_kind(column)
+    cases = {kind: held_out.figures(column, kind) for kind in (LIBRARY, KNOWN, LOCAL, MOIST)}
     cases["local, before spiking"] = held_out.figures(column, LOCAL, adapted=False)
-    cases["moist, uncorrected"] = held_out.figures(column, MOIST, adapted=False)
-    headline = cases.pop(held_out.headline_kind(column))
-    if headline is None:
+    if (held_out.sources < 0).any():
+        cases["moist, without the pairs"] = held_out.figures(column, MOIST, adapted=False)
+    if (headline := cases.pop(kind)) is None:
         raise InputError(f"{name} does not vary in the library: choose a target that does")
-    is_weak = min(headline.r2, (cases[MOIST] or headline).r2) < WEAK_R2
-    others = {kind: figures for kind, figures in cases.items() if figures}
-    return Target(name, unit, headline, held_out.headline_kind(column), others, is_weak, settings)
+    known = cases[KNOWN] = cases[KNOWN] if has_known_fields(held_out, column) else None
+    fields = set(map(field_key, compress(data.samples.fields, data.known[:, column]))) - {""}
+    # A model that cannot tell how wet a scan is must be good for all of them.
+    moist = headline if held_out.dried else cases[MOIST] or headline
+    return Target(
+        name,
+        unit,
+        validation=headline,
+        validated_on=kind,
+        cases={kind: figures for kind, figures in cases.items() if figures},
+        is_weak=min(headline.r2, moist.r2) < WEAK_R2,
+        known_fields=tuple(sorted(fields)) if known else (),
+        is_weak_in_known_field=min((known or headline).r2, moist.r2 if moist is not headline else 1)
+        < WEAK_R2,
+        settings=settings,
+    )
 
 
 def _provenance(
@@ -159,10 +195,12 @@ def _provenance(
         "trained": datetime.now(UTC).isoformat(timespec="seconds"),
         "files": files,
         "data_sha256": sha256(data.absorbance.tobytes() + data.values.tobytes()),
-        "group": options.group,
+        "held_out": data.grouping.unit,
+        "library_state": options.soil_state,
         "folds_dealt": problem.folds if problem.folds_needed < problem.folds else None,
         "composition": list(options.composition) or None,
-        "moisture": best.moisture,
+        "moisture": " and then ".join(filter(None, ["the wetting model" * bool(problem.wet), best.moisture]))
+        or None,
         "transfer": data.transferred and data.transferred[1].description,
         "spike_weight": best.spike_weight,
         "seed": options.seed,

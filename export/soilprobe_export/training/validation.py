@@ -10,11 +10,13 @@ from threadpoolctl import threadpool_limits
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.model.manifest import Validation
-from soilprobe_export.models.rows import Rows
 from soilprobe_export.training.indicators import Indicators
 from soilprobe_export.training.problem import UNADAPTED, Candidate, Fit, Problem
 
-LIBRARY, LOCAL, MOIST = "library", "local", "moist"
+LIBRARY, KNOWN, LOCAL, MOIST = "library", "known field", "local", "moist"
+_WET_COPIES_TESTED = 800
+_REAL_OVER_SIMULATED = 1.1
+"""Real moist scans stray this much further from their dry twins than wetted copies do."""
 
 _FEWEST_TO_FIT = 3
 _FEWEST_TO_SCORE = 3
@@ -25,13 +27,18 @@ class HeldOut:
     """Arrays have a row for each held-out spectrum."""
 
     kinds: NDArray[np.str_]
+    sources: Integers
+    """The row of the calibration set that it is a scan of. A paired scan has a negative number of its own."""
     folds: Integers
     groups: Integers
     measured: Floats
     distances: Floats
     wetness: Floats
+    darkness: Floats
     predicted: Floats
     unadapted: Floats
+    dried: bool
+    """Whether the model dries spectra. Only then is `wetness` 0 for dry soil, and on the scale of `Drying`."""
 
     def headline_kind(self, target: int) -> str:
         """Local rows speak for a spiked model, if they can."""
@@ -47,7 +54,7 @@ class HeldOut:
             return None
         scores = Indicators.of(measured, (self.predicted if adapted else self.unadapted)[rows, target])
         counts = (
-            scores.n // (2 if kind == MOIST else 1),
+            len(set(self.sources[rows])),
             len(set(self.groups[rows])),
             len(set(self.folds[rows])),
         )
@@ -59,7 +66,7 @@ def fit_and_validate(problem: Problem, jobs: int, *, threads: bool) -> tuple[Fit
     """The fit to all rows, the best of its candidates, and predictions by fits without each fold."""
     folds = range(problem.folds_needed)
     known = ~np.isnan(problem.rows.values) & ~problem.local[:, None]
-    if (fewest := min(known[problem.fold_of != fold].sum(axis=0).min() for fold in folds)) < _FEWEST_TO_FIT:
+    if (fewest := min(known[problem.kept_by(fold)].sum(axis=0).min() for fold in folds)) < _FEWEST_TO_FIT:
         raise InputError(
             f"holding out one group leaves only {fewest} lab values to fit on: add samples, or group more finely"
         )
@@ -72,7 +79,8 @@ def fit_and_validate(problem: Problem, jobs: int, *, threads: bool) -> tuple[Fit
 
     columns = {name: np.concatenate([one[0][name] for one in rounds]) for name in rounds[0][0]}
     predictions = {candidate: np.vstack([one[1][candidate] for one in rounds]) for candidate in rounds[0][1]}
-    _add_dry_errors(columns["measured"], predictions[UNADAPTED], columns["kinds"])
+    if problem.pairs:
+        _add_dry_errors(columns["measured"], predictions[UNADAPTED], columns["kinds"])
     eligible: dict[Candidate, Floats] = {
         candidate: values for candidate, values in predictions.items() if problem.is_eligible(candidate)
     }
@@ -84,30 +92,52 @@ def fit_and_validate(problem: Problem, jobs: int, *, threads: bool) -> tuple[Fit
 
     # Each fold is predicted by the candidate that the other folds prefer, so the choice flatters nothing.
     predicted = np.vstack([rounds[fold][1][best_on(columns["folds"] != fold)] for fold in folds])
-    held_out = HeldOut(**columns, predicted=predicted, unadapted=predictions[UNADAPTED])
+    held_out = HeldOut(
+        **columns, predicted=predicted, unadapted=predictions[UNADAPTED], dried=bool(problem.wet)
+    )
     return fit, best_on(np.ones(len(predicted), dtype=bool)), held_out
 
 
 def _round(problem: Problem, fold: int) -> tuple[dict[str, NDArray[np.generic]], dict[Candidate, Floats]]:
-    fit, inside = problem.fit(fold), problem.fold_of == fold
-    rows, kinds = problem.rows.take(inside), np.where(problem.local[inside], LOCAL, LIBRARY).tolist()
+    fit, sources = problem.fit(fold), np.flatnonzero(~problem.kept_by(fold))
+    rows = problem.rows.take(sources)
+    kinds = np.select([problem.local[sources], problem.fold_of[sources] == fold], [LOCAL, LIBRARY], KNOWN)
+    features, values, groups, twins = rows.measured, rows.values, rows.groups, np.empty(0, dtype=np.int64)
     if problem.pairs and (soils := problem.fold_of_pair == fold).any():
-        moist = problem.pairs.take(soils).labelled(fit.models[UNADAPTED])[1]
-        rows = Rows.join([rows, moist.take(np.arange(len(moist)).repeat(2))])
-        kinds += [MOIST] * 2 * len(moist)
-    features = rows.measured
-    distances, wetness = fit.domain.locate(features[:, problem.bands])
+        pairs = problem.pairs.take(soils)
+        moist = pairs.moist.take(twice := np.arange(len(pairs.moist)).repeat(2))
+        dry_values = fit.models[UNADAPTED].predict(pairs.dry.features)[pairs.twins][twice]
+        features, values = np.vstack([features, moist.measured]), np.vstack([values, dry_values])
+        groups, sources = np.r_[groups, moist.groups], np.r_[sources, -1 - fold - problem.folds * twice]
+    elif problem.wet and not problem.pairs:
+        # A spiked model is for the local soil.
+        tested = (problem.fold_of == fold) & (problem.local == problem.local.any())
+        copies = np.flatnonzero(tested[problem.wet.source] & ~problem.wet.exaggerated)[
+            : _WET_COPIES_TESTED // problem.folds_needed
+        ]
+        twins = np.searchsorted(sources, problem.wet.source[copies])
+        features = np.vstack([features, problem.wet.wet[copies]])
+        values = np.vstack([values, values[twins]])
+        groups, sources = np.r_[groups, groups[twins]], np.r_[sources, sources[twins]]
+
+    dried, place = fit.examine(features)
+    predictions = {}
+    for candidate, model in fit.models.items():
+        predicted = model.predict(dried)
+        wetted = predicted[len(rows) : len(rows) + len(twins)]
+        wetted += (_REAL_OVER_SIMULATED - 1) * (wetted - predicted[twins])
+        predictions[candidate] = problem.limits.apply(predicted)
     columns = {
-        "kinds": np.array(kinds),
-        "folds": np.full(len(rows), fold),
-        "groups": rows.groups,
-        "measured": rows.values,
-        "distances": distances,
-        "wetness": wetness,
+        "kinds": np.append(kinds, np.full(len(features) - len(rows), MOIST)),
+        "sources": sources,
+        "folds": np.full(len(features), fold),
+        "groups": groups,
+        "measured": values,
+        "distances": place.distance,
+        "wetness": place.wetness,
+        "darkness": place.darkness,
     }
-    return columns, {
-        candidate: problem.limits.apply(model.predict(features)) for candidate, model in fit.models.items()
-    }
+    return columns, predictions
 
 
 def _add_dry_errors(measured: Floats, unadapted: Floats, kinds: NDArray[np.str_]) -> None:

@@ -1,6 +1,7 @@
 """The standard bench: a lamp, something under the window, and the two sensors that see it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +17,8 @@ _TILT_CENTRE_NM, _TILT_REACH_NM = 1300, 900
 class Bench:
     """Starts dark. When `paced`, time is real and each frame takes its integration time.
 
-    `shift_nm` and `tilt` make it another unit than the standard one. Each pixel truly sees `shift_nm` more
+    `shift_nm` and `tilt` make it another unit than the standard one, with other serial numbers.
+    Each pixel truly sees `shift_nm` more
     than the EEPROM says. Against the white, a sample reads `tilt` too high at 2200 nm and as much too low at 400.
     """
 
@@ -40,9 +42,14 @@ class Bench:
         self._tilt = tilt
         # A stream for each sensor keeps a seed's counts the same however the two are interleaved.
         streams = np.random.default_rng(seed).spawn(len(STANDARD_DETECTORS))
+        detectors = [visible, STANDARD_DETECTORS[1]]
+        if shift_nm or tilt:
+            detectors = [
+                replace(one, calibration=replace(one.calibration, serial="EMULATED2")) for one in detectors
+            ]
         self.visible, self.nir = (
             Sensor(detector, self, stream, shift_nm)
-            for detector, stream in zip((visible, STANDARD_DETECTORS[1]), streams, strict=True)
+            for detector, stream in zip(detectors, streams, strict=True)
         )
 
     def lighting(self) -> tuple[Place, float]:

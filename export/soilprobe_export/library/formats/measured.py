@@ -25,4 +25,3 @@ class Measured:
     dark_corrected: bool = False
     notes: Sequence[str] = ()
     synthetic: bool = False
-    from_probe: bool = False

@@ -35,6 +35,7 @@ def read(source: Source) -> Measured:
 
     left_out: dict[str, list[str]] = defaultdict(list)
     kept: list[LoggedDepth] = []
+    probes = []
     with read_log_file(source.path) as log:
         depths = list(log.depths())
         has_real = not all(logged.emulated for logged in depths)
@@ -48,6 +49,7 @@ def read(source: Source) -> Measured:
                 try:
                     values[len(kept)] = logged_bands(log, logged.result.scan_id)
                     kept.append(logged)
+                    probes.append(log.probe_of(logged.result.scan_id))
                 except DamagedError:
                     left_out["damaged"].append(_id(logged))
     if not kept:
@@ -56,7 +58,10 @@ def read(source: Source) -> Measured:
     notes = [f"{count(len(ids), 'depth')} left out as {why}: {some(ids)}" for why, ids in left_out.items()]
     if repeated := [name for name, times in Counter(map(_id, kept)).items() if times > 1]:
         notes.append(f"taken as replicates, since their cores share a name: {some(repeated)}")
-    rows, places = list(map(_cells, kept)), [f"{source}, scan {logged.result.scan_id}" for logged in kept]
+    rows, places = (
+        list(map(_cells, kept, probes)),
+        [f"{source}, scan {logged.result.scan_id}" for logged in kept],
+    )
     return Measured(
         str(source),
         GRID.centres,
@@ -66,7 +71,6 @@ def read(source: Source) -> Measured:
         places=places,
         notes=notes,
         synthetic=any(logged.synthetic_soil for logged in kept),
-        from_probe=True,
     )
 
 
@@ -74,7 +78,7 @@ def _id(logged: "LoggedDepth") -> str:
     return f"{logged.core} {logged.result.depth.top_cm:g}-{logged.result.depth.bottom_cm:g}"
 
 
-def _cells(logged: "LoggedDepth") -> dict[str, Cell]:
+def _cells(logged: "LoggedDepth", probe_id: str) -> dict[str, Cell]:
     result, position = logged.result, logged.position
     return {
         "id": _id(logged),
@@ -86,6 +90,7 @@ def _cells(logged: "LoggedDepth") -> dict[str, Cell]:
         "latitude": position.latitude if position else None,
         "longitude": position.longitude if position else None,
         "probe": logged.probe,
+        "instrument": probe_id,
         "cautions": ";".join(flag for flag in result.flags if flag in CAUTIONS),
         "scan_id": result.scan_id,
     }

@@ -28,9 +28,6 @@ from soilprobe_export.library.tables.sheet import Chosen, Frame, Row, Sheet
 from soilprobe_export.library.wavelengths import Bands, Family, find_bands, parse_label
 from soilprobe_export.library.wording import count, some
 
-_CORE_SHEET = frozenset({"core", "scan_id", "time_source"})
-"""Columns of the CSV that a probe keeps of each core."""
-
 _WAVELENGTH = re.compile(r"\W*(wave ?length|wvl|wl|nm|lambda|\u03bb)s?(?![a-z])", re.IGNORECASE)
 _NO_NAME = re.compile(r"(refl|abs|perc|count|intens|value|spectrum$|[ray%](?!\w)|$)", re.IGNORECASE)
 """Over a lone spectrum, these say what its values are, and the file's name says which sample it is."""
@@ -86,7 +83,6 @@ class SpectraInRows:
             columns=named_columns(names, (Column.of(cells, places, notation) for cells in body.cells)),
             places=places,
             notes=self.bands.notes(labels) + body.notes,
-            from_probe=_CORE_SHEET.issubset(names),
         )
 
     def _written_body(self, other_positions: list[int]) -> _Body:

@@ -89,7 +89,9 @@ class Sheet(ABC):
         else:
             decimal, thousands = {"": ".", ".": ".", ",": ",", ".,": ""}[decimal_marks_in(cells)], ""
         missing = frozenset(tidy(text).casefold() for text in options.missing)
-        return Notation(decimal, thousands, missing, options.below_limit)
+        return Notation(
+            decimal, thousands, missing, options.below_limit, options.above_limit, options.not_detected
+        )
 
     def misfit(self, row_number: int, cells: int, expected: int) -> InputError:
         cause = (

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import spsolve
 
-from soilprobe_edge.arrays import Floats
+from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_export.models.auto.search import Block, Covariance, CovarianceSearch
 from soilprobe_export.models.kernels import SPECTRUM, Points, Predictor, predictor
 
@@ -13,13 +15,14 @@ MOST_CENTRES = 3000
 """Every row informs the fit, but a larger library is represented by a sample of this size."""
 
 _BLOCK_ROWS = 1000
-_MOST_BLOCKS = 4
+_SEARCH_BLOCK_ROWS, _MOST_SEARCHED = 700, 4000
 _NOISE_DRAWS = 2
+_NOISE_SEARCHED = 0.25
 
 
 def with_some_noise(rows: Floats, noise: Floats) -> Floats:
-    """Half of one draw: enough to show which directions are noisy, without drowning faint ones that are not."""
-    return np.asarray(rows + noise[:, :1].sum(axis=1) / 2)
+    """A part of one draw: enough to show which directions are noisy, without drowning faint ones that are not."""
+    return np.asarray(rows + noise[:, :1].sum(axis=1) * _NOISE_SEARCHED)
 
 
 @dataclass(frozen=True)
@@ -32,34 +35,44 @@ class Processes:
     alphas: Floats
     """[targets, centres]."""
     error_variance: Floats
-    """[targets], by leaving one row out."""
+    """[targets], by leaving one core out."""
 
     @classmethod
     def fit(
         cls, search: CovarianceSearch, points: Points, noise: Floats, Y: Floats, weights: Floats, seed: int
     ) -> "Processes":
         """`noise` is [rows, draws, components], with no draws for a noiseless instrument."""
-        scores, groups = points[SPECTRUM], points["group"]
-        # Groups in random order, the heaviest first, so that a sample or a block is a run of whole groups.
-        order = np.argsort(np.random.default_rng(seed).permutation(groups.max() + 1)[groups], kind="stable")
-        order = order[np.argsort(-weights[order], kind="stable")]
+        scores, cores, random = points[SPECTRUM], points["core"], np.random.default_rng(seed)
+        # Cores in random order, the heaviest first, so that a sample or a block is a run of whole cores.
+        order = np.lexsort([random.random(len(cores)), random.permutation(cores.max() + 1)[cores], -weights])
         centres = scores[order[:MOST_CENTRES]]
         measured = {**points, SPECTRUM: with_some_noise(scores, noise)}
         noise = _antithetic(noise[:, :_NOISE_DRAWS], len(centres))
+
+        def block(rows: Integers, y: Floats, weights: Floats) -> Block:
+            return Block.of(
+                {name: one[rows] for name, one in measured.items()}, y[rows], weights[rows], search.errors
+            )
+
         fits = []
         for y in Y.T:
             known = order[~np.isnan(y[order])]
-            parts = np.array_split(known, -(-len(known) // _BLOCK_ROWS))
-            blocks = [
-                Block.of(
-                    {name: one[rows] for name, one in measured.items()}, y[rows], weights[rows], search.errors
-                )
-                for rows in parts
-            ]
-            covariance = search.fit(blocks[:_MOST_BLOCKS])
+            # Scans of a core with one lab value are one measurement, as when the lab bulked them. Seen apart,
+            # they would show that lab values have no error, and the search would run to its bounds.
+            _, firsts, measurement, scans = np.unique(
+                np.column_stack([cores[known], y[known]]),
+                axis=0,
+                return_index=True,
+                return_inverse=True,
+                return_counts=True,
+            )
+            distinct = _in_runs(known[np.sort(firsts)][:_MOST_SEARCHED], _SEARCH_BLOCK_ROWS)
+            covariance = search.fit([block(rows, y, weights) for rows in distinct])
+            shares = weights.copy()
+            shares[known] /= scans[measurement.ravel()]
             normal = NormalEquations(covariance, centres)
-            for block, rows in zip(blocks, parts, strict=True):
-                normal.add(block, scores[rows], noise[rows])
+            for rows in _in_runs(known, _BLOCK_ROWS):
+                normal.add(block(rows, y, shares), scores[rows], noise[rows], cores[rows])
             fits.append((covariance, normal.solve(), normal.error_variance))
         covariances, alphas, variances = zip(*fits, strict=True)
         return cls(list(covariances), centres, np.array(alphas), np.array(variances))
@@ -67,6 +80,10 @@ class Processes:
     def predictor(self) -> Predictor:
         """From the scores of spectra to [rows, targets]."""
         return predictor([one.kernel for one in self.covariances], {SPECTRUM: self.centres}, self.alphas)
+
+
+def _in_runs(rows: Integers, most: int) -> list[Integers]:
+    return np.array_split(rows, -(-len(rows) // most))
 
 
 def _antithetic(noise: Floats, centres: int) -> Floats:
@@ -88,11 +105,12 @@ class NormalEquations:
             covariance.kernel.between(self._centres, self._centres),
             np.zeros(len(centres)),
         )
-        self._leave_one_out: list[Floats] = []
+        self._held_out_errors: list[Floats] = []
 
-    def add(self, block: Block, scores: Floats, noise: Floats) -> None:
+    def add(self, block: Block, scores: Floats, noise: Floats, cores: Integers) -> None:
         solution = self._covariance.solve(block)
-        self._leave_one_out.append(solution.alpha / solution.inverse.diagonal())
+        within_cores = csc_array(solution.inverse * (cores[:, None] == cores))
+        self._held_out_errors.append(spsolve(within_cores, solution.alpha))
         block = self._covariance.reweighted(block, solution)
         copies = list(scores + noise.swapaxes(0, 1)) or [scores]
         whitening = self._covariance.error_whitening(block) / len(copies) ** 0.5
@@ -110,4 +128,4 @@ class NormalEquations:
 
     @property
     def error_variance(self) -> float:
-        return float(np.mean(np.concatenate(self._leave_one_out) ** 2)) + 1e-12
+        return float(np.mean(np.concatenate(self._held_out_errors) ** 2)) + 1e-12

@@ -46,8 +46,8 @@ class ErrorTerm(NamedTuple):
     """Where the search starts, as a share of the signal's variance."""
 
 
-ERRORS = (ErrorTerm(Same("row"), -3.0), ErrorTerm(Same("group"), -4.0))
-"""The rows of a group share an error, so that replicates and neighbouring depths do not count as independent."""
+ERRORS = (ErrorTerm(Same("row"), -3.0), ErrorTerm(Same("core"), -4.0))
+"""The rows of a core share an error, so that neighbouring depths do not count as independent."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from soilprobe_export.preprocessing.spec import Spec
 
 _FEATURE_NM = 8
 _ROUGHNESS_BANDS = 9
+_NOISE_AVERSION = 15
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,16 @@ class Components:
         variances, axes = np.maximum(variances[::-1], 1e-12 * variances[-1] + 1e-30), axes[:, ::-1]
         sd = variances ** ((1 - view.whitening) / 2)
         sd /= np.linalg.norm(sd)
-        if noise is not None and len(noise):
-            # Whitening a component that is fainter than the noise would blow the noise up with it.
-            variances = np.maximum(variances, ((noise @ (axes / band_noise[:, None])) ** 2).mean(axis=0))
-        return cls(mean, axes * (sd / np.sqrt(variances)) / band_noise[:, None], axes, sd)
+        if noise is None or not len(noise):
+            return cls(mean, axes * (sd / np.sqrt(variances)) / band_noise[:, None], axes, sd)
+        added = noise @ (axes / band_noise[:, None])
+        # Whitening a component that is fainter than the noise would blow the noise up with it.
+        scale = sd / np.sqrt(np.maximum(variances, (added**2).mean(axis=0)))
+        # A shift or a tilt moves many components at once. Those directions shrink as far as the noise fills them.
+        noisiness, directions = np.linalg.eigh((added * scale).T @ (added * scale) / len(added))
+        spread = (variances * scale**2) @ directions**2
+        shrinking = (directions / np.sqrt(1 + _NOISE_AVERSION * abs(noisiness) / spread)) @ directions.T
+        return cls(mean, (axes * scale / band_noise[:, None]) @ shrinking, axes, sd)
 
     def scores(self, features: Tensor) -> Tensor:
         """Their variances add up to 1, or less if some are lost in the noise."""
