@@ -14,9 +14,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from soilprobe.lab import lab_add as lab_add
+    from soilprobe.lab import lab_list as lab_list
+    from soilprobe.lab import select as select
+    from soilprobe.places import map as map
+    from soilprobe.places import plan as plan
     from soilprobe.predicting import inspect as inspect
     from soilprobe.predicting import predict as predict
-    from soilprobe.predicting import select as select
     from soilprobe.probes import doctor as doctor
     from soilprobe.probes import models as models
     from soilprobe.probes import pull as pull
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from soilprobe.probes import results as results
     from soilprobe.studies import compare as compare
     from soilprobe.studies import sweep as sweep
+    from soilprobe.surveys import survey as survey
     from soilprobe_edge.errors import SoilprobeError as SoilprobeError
     from soilprobe_edge.model.predictor import Model as Model
     from soilprobe_edge.model.predictor import load as load
@@ -48,9 +53,12 @@ if TYPE_CHECKING:
     from soilprobe_export.training.trainer import train as train
 
 _NAMES_BY_MODULE = {
-    "soilprobe.predicting": ["inspect", "predict", "select"],
+    "soilprobe.lab": ["lab_add", "lab_list", "select"],
+    "soilprobe.places": ["map", "plan"],
+    "soilprobe.predicting": ["inspect", "predict"],
     "soilprobe.probes": ["doctor", "models", "pull", "push", "recover", "rescore", "results"],
     "soilprobe.studies": ["compare", "sweep"],
+    "soilprobe.surveys": ["survey"],
     "soilprobe_edge.errors": ["SoilprobeError"],
     "soilprobe_edge.model.predictor": ["Model", "load"],
     "soilprobe_edge.scanning.emulated": ["open_emulated_probe"],

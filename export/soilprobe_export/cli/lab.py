@@ -1,0 +1,7 @@
+import click
+
+
+@click.command("lab")
+def lab() -> None:
+    """Not built yet."""
+    raise click.ClickException("not built yet")

@@ -1,0 +1,7 @@
+import click
+
+
+@click.command("map")
+def map_command() -> None:
+    """Not built yet."""
+    raise click.ClickException("not built yet")

@@ -1,0 +1,7 @@
+import click
+
+
+@click.command("survey")
+def survey() -> None:
+    """Not built yet."""
+    raise click.ClickException("not built yet")

@@ -1,0 +1,1 @@
+"""Boundaries, rasters and coordinate systems."""

@@ -1,0 +1,1 @@
+"""The lab's part of a season: orders, labels and batches of results."""

@@ -1,0 +1,1 @@
+"""Surfaces, zones and rates."""

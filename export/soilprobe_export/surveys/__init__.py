@@ -1,0 +1,1 @@
+"""A field's means and stocks, and their change."""
