@@ -26,6 +26,7 @@ def results(
     *,
     cores: str | Sequence[str] = (),
     fields: str | Sequence[str] = (),
+    surveys: str | Sequence[str] = (),
     since: date | str | None = None,
     until: date | str | None = None,
     means: str | None = None,
@@ -40,7 +41,7 @@ def results(
 
     Args:
         data: A data folder.
-        cores, fields: Only the cores with these names, or from these fields.
+        cores, fields, surveys: Only the cores with these names, or from these fields or surveys.
         since, until: Only the cores begun from or up to this day, such as `2026-05-31`.
         means: Intervals in cm, such as `0-30,30-60`, or `standard`.
         stocks: Intervals in cm for carbon stocks, in t/ha. They need `carbon` and `bulk_density`.
@@ -54,9 +55,7 @@ def results(
     Example:
         soilprobe.results("season", fields="north", means="0-30")
     """
-    selection = Selection(
-        tuple(one_or_several(cores)), tuple(one_or_several(fields)), _day(since), _day(until)
-    )
+    selection = Selection(_names(cores), _names(fields), _day(since), _day(until), surveys=_names(surveys))
     wanted = stock_options(stocks, carbon, bulk_density, stones, reference, reference_mass)
     if means and wanted:
         raise InputError("`means` and `stocks` are two tables: ask for one at a time")
@@ -71,14 +70,19 @@ def results(
 
 
 def rescore(
-    data: FilePath, model: FilePath | None = None, *, core: str | None = None, field: str | None = None
+    data: FilePath,
+    model: FilePath | None = None,
+    *,
+    core: str | Sequence[str] | None = None,
+    field: str | Sequence[str] | None = None,
+    survey: str | Sequence[str] | None = None,
 ) -> DataFrame:
     """Run logged scans through a model. `results` then gives the new values, and the old ones stay in the log.
 
     Args:
         data: A data folder.
         model: The path of a bundle. By default, the folder's active model.
-        core, field: Only the cores of this name, or of this field.
+        core, field, survey: Only the cores of these names, fields or surveys.
 
     Returns:
         A row for each depth and target that was rescored, with its new `value`, `low` and `high` and the value
@@ -88,7 +92,8 @@ def rescore(
         soilprobe.rescore("season", "farm.soilmodel")
     """
     opened = rescoring.model_to_rescore_with(Path(data), _path(model))
-    rows = rescoring.table_rows(rescoring.rescore(Path(data), opened, core=core, field=field))
+    selection = Selection(_names(core), _names(field), surveys=_names(survey))
+    rows = rescoring.table_rows(rescoring.rescore(Path(data), opened, selection))
     return DataFrame(list(rows), columns=rescoring.RESCORE_HEADER)
 
 
@@ -192,6 +197,10 @@ def _reaching(
     yield (probe := Remote(host, _path(ssh_config), remote_data, command))
     for warning in probe.warnings:
         warnings.warn(f"{host}: {warning}", stacklevel=4)
+
+
+def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(map(str, one_or_several(given or ())))
 
 
 def _path(given: FilePath | None) -> Path | None:

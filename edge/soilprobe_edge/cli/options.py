@@ -14,6 +14,13 @@ data_option = click.option(
     help="The folder that holds the log and the installed models.",
 )
 
+fields_option = click.option(
+    "--field", "fields", multiple=True, metavar="NAME", help="Only this field. Repeats."
+)
+surveys_option = click.option(
+    "--survey", "surveys", multiple=True, metavar="NAME", help="Only this survey, such as 2026. Repeats."
+)
+
 probe_option = click.option(
     "--probe",
     "probe_file",

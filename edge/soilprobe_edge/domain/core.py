@@ -26,11 +26,17 @@ class Core:
     time: str | None = None
     """When it was begun, in ISO 8601."""
     time_source: str | None = None
+    survey: str | None = None
+    """The one that it was begun in. `LogReader.cores` gives every other core the one that its date falls in."""
 
     @property
     def day(self) -> date | None:
-        """In this computer's time zone, because in much of the world a working day spans two UTC dates."""
-        return datetime.fromisoformat(self.time).astimezone().date() if self.time else None
+        return day_of(self.time) if self.time else None
+
+
+def day_of(time: str) -> date:
+    """In this computer's time zone, because in much of the world a working day spans two UTC dates."""
+    return datetime.fromisoformat(time).astimezone().date()
 
 
 def field_key(name: str | None) -> str:

@@ -36,6 +36,10 @@ class Depth(NamedTuple):
     def middle(self) -> float:
         return (self.top_cm + self.bottom_cm) / 2
 
+    def holds(self, other: "Depth") -> bool:
+        """Whether all of the other lies in this. A single depth on a boundary belongs to the layer below."""
+        return self == other or (self.top_cm <= other.top_cm < self.bottom_cm >= other.bottom_cm)
+
     def overlap(self, other: "Depth") -> "Depth | None":
         """The part that lies in both. Depths that only touch have none."""
         top, bottom = max(self.top_cm, other.top_cm), min(self.bottom_cm, other.bottom_cm)

@@ -3,21 +3,26 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
 from functools import cached_property, lru_cache
-from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from soilprobe_edge.database import snapshot
-from soilprobe_edge.domain.core import Core, field_key
+from soilprobe_edge.domain.bag import Bag
+from soilprobe_edge.domain.core import Core, day_of, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.flags import WHITE_DRIFTED
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.probe import probe_id
 from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.domain.survey import Survey, SurveyCalendar
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.log.entries import ENTRY, every_row, latest, rows_where, withdrawn
+from soilprobe_edge.log.lab import LabBook
 from soilprobe_edge.log.records import (
     DepthResult,
     LoggedDepth,
@@ -37,13 +42,10 @@ if TYPE_CHECKING:  # numpy is loaded only for counts, so that `results` starts q
 
 POSITION_COLUMNS = ("latitude", "longitude", "altitude_m", "fix_quality", "hdop")
 
-_ENTRY = "log, time, time_source, rank"
-"""With `id`, what `in_order` needs of an entry."""
-
 # The first check of the white after a scan is the one that speaks for it. A white and its scans come from one
 # sitting of one probe, so their counters are in the same order in every log.
 _SCANS_OF_A_CORE = f"""
-    SELECT scans.*, probe, {_ENTRY}, (
+    SELECT scans.*, probe, {ENTRY}, (
         SELECT NOT passed FROM white_checks CROSS JOIN entries AS checked USING (id)
         WHERE reference_set = scans.reference_set AND checked.counter > entries.counter
         ORDER BY checked.counter LIMIT 1
@@ -51,17 +53,18 @@ _SCANS_OF_A_CORE = f"""
     FROM scans CROSS JOIN entries USING (id) WHERE core = ? ORDER BY counter
 """
 _PREDICTIONS_OF_A_CORE = f"""
-    SELECT predictions.*, {_ENTRY} FROM scans CROSS JOIN predictions ON predictions.scan = scans.id
+    SELECT predictions.*, {ENTRY} FROM scans CROSS JOIN predictions ON predictions.scan = scans.id
     CROSS JOIN entries ON entries.id = predictions.id WHERE core = ? ORDER BY counter
 """
 _EVERY_CORE = (
-    f"SELECT cores.*, {_ENTRY} FROM entries CROSS JOIN cores USING (id) WHERE kind = 'cores' ORDER BY counter"
+    f"SELECT cores.*, {ENTRY} FROM entries CROSS JOIN cores USING (id) WHERE kind = 'cores' ORDER BY counter"
 )
 
 
 class LogReader:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+        self.connection = connection
+        self._probes: dict[str | None, str] = {}
 
     @cached_property
     def models(self) -> dict[str, ModelSummary]:
@@ -70,26 +73,50 @@ class LogReader:
             sha256: ModelSummary(
                 sha256, {target["name"]: target["unit"] for target in json.loads(targets)}, bool(synthetic)
             )
-            for sha256, targets, synthetic in self._connection.execute(
+            for sha256, targets, synthetic in self.connection.execute(
                 "SELECT sha256, targets, synthetic FROM models ORDER BY sha256"
             )
         }
 
+    @cached_property
+    def lab(self) -> LabBook:
+        return LabBook(self.connection, self.survey_on)
+
     def cores(self, names: Sequence[str] = ()) -> list[Core]:
-        """Every core, or those with these names, in the order in which they were begun."""
-        rows = self._rows("cores", "name", *names) if names else self._connection.execute(_EVERY_CORE)
-        return in_order((row, self._core(row)) for row in rows)
+        """Every core, or those with these names, in the order in which they were begun. Each has its survey."""
+        return list(map(self.with_survey, self._cores(names)))
+
+    def with_survey(self, core: Core) -> Core:
+        """This reads the date of every core, so what a scan needs of the log does without it."""
+        return (
+            core
+            if core.survey or not core.day
+            else replace(core, survey=self.survey_on(core.field, core.day))
+        )
+
+    def survey_on(self, field: str | None, day: date) -> str:
+        return self._calendar.survey_on(field, day)
+
+    def surveys(self) -> list[Survey]:
+        """Those that were named and not withdrawn, from the earliest to the latest."""
+        standing: dict[str, Survey] = {}
+        for row in every_row(self.connection, "surveys"):
+            days = (date.fromisoformat(row[end]) if row[end] else None for end in ("first_day", "last_day"))
+            standing.pop(key := field_key(row["name"]), None)
+            standing[key] = Survey(row["name"], tuple(json.loads(row["fields"] or "[]")), *days)
+        gone = withdrawn(self.connection) if standing else ()
+        return [survey for key, survey in standing.items() if key not in gone]
 
     def core(self, core_id: str) -> Core | None:
         return next(map(self._core, self._rows("cores", "id", core_id)), None)
 
     def recent_cores(self) -> Iterator[Core]:
         """From the one that came into this file last, reading no more of a long log than is asked for."""
-        return map(self._core, self._connection.execute(f"{_EVERY_CORE} DESC"))
+        return map(self._core, self.connection.execute(f"{_EVERY_CORE} DESC"))
 
     def last_core(self, name: str, *, emulated: bool, synthetic_soil: bool) -> Core | None:
         """The latest core of this name and kind."""
-        named = reversed(self.cores([name]))
+        named = reversed(self._cores([name]))
         return next(
             (core for core in named if (core.emulated, core.synthetic_soil) == (emulated, synthetic_soil)),
             None,
@@ -97,7 +124,7 @@ class LogReader:
 
     def fields(self) -> list[str]:
         """One spelling of each field, in alphabetical order."""
-        rows = self._connection.execute(
+        rows = self.connection.execute(
             "SELECT DISTINCT field FROM cores WHERE field NOT NULL ORDER BY field DESC"
         )
         return [field for _, field in sorted({field_key(field): field for (field,) in rows}.items())]
@@ -110,15 +137,17 @@ class LogReader:
                 yield LoggedDepth(core.name, core.id, core.field, position, *origin, result.probe, result)
 
     def profile(self, core: Core) -> LoggedProfile:
-        """The latest scan of each of the core's depths, with that scan's latest prediction."""
-        notes = self.notes(core.id)
-        scans = _latest(self._connection.execute(_SCANS_OF_A_CORE, (core.id,)), "top_cm", "bottom_cm")
-        predictions = _latest(self._connection.execute(_PREDICTIONS_OF_A_CORE, (core.id,)), "scan")
+        """The latest scan of each of the core's depths, the newest estimate of each target, and the lab's values."""
+        notes, bags = self.notes(core.id), self.lab.bags(core)
+        scans = latest(self.connection.execute(_SCANS_OF_A_CORE, (core.id,)), "top_cm", "bottom_cm")
+        predictions = defaultdict(list)
+        for row in self.connection.execute(_PREDICTIONS_OF_A_CORE, (core.id,)):
+            predictions[row["scan"]].append((row, row))
         results = [
-            self._result(scan, predictions.get(scan["id"]), notes[depth])
+            self._result(scan, in_order(predictions[scan["id"]]), notes[depth], bags.get(depth))
             for depth, scan in sorted(scans.items())
         ]
-        return LoggedProfile(core, results, notes[None])
+        return LoggedProfile(core, results, notes[None], lab=self.lab.layers(core))
 
     def notes(self, core_id: str) -> defaultdict[Depth | None, tuple[str, ...]]:
         """By depth. Those on the core as a whole are under None."""
@@ -133,7 +162,7 @@ class LogReader:
         self, calibrations: Sequence["Calibration"], *, emulated: bool
     ) -> tuple[StandardCheck, Stamp] | None:
         """None unless the latest was made with these very units."""
-        row = self._connection.execute(
+        row = self.connection.execute(
             "SELECT reference_set, rmse, passed, time, time_source, boot, monotonic_s FROM standard_checks "
             "CROSS JOIN entries USING (id) CROSS JOIN reference_sets ON reference_sets.id = reference_set "
             "WHERE emulated = ? ORDER BY counter DESC",
@@ -147,20 +176,26 @@ class LogReader:
         """All that is needed to make a scan's spectrum again: its references and its replicates."""
         from soilprobe_edge.log.counts import read_scan
 
-        return read_scan(self._connection, scan_id)
+        return read_scan(self.connection, scan_id)
 
     def probe_of(self, scan_id: str) -> str:
         """The `probe_id` of the spectrometers that made a scan. Empty for a skipped depth."""
-        serials = self._connection.execute(
-            "SELECT json_extract(calibration, '$.serial') FROM readings JOIN spectrometers ON spectrometer = id "
-            "WHERE entry = ? AND role = 'sample' AND replicate = 0 ORDER BY channel",
-            (scan_id,),
-        ).fetchall()
-        return probe_id(serial for (serial,) in serials) if serials else ""
+        scan = self.connection.execute("SELECT reference_set FROM scans WHERE id = ?", (scan_id,)).fetchone()
+        return self._probe_with(scan and scan[0])
+
+    def _probe_with(self, reference_set: str | None) -> str:
+        if reference_set not in self._probes:
+            serials = self.connection.execute(
+                "SELECT json_extract(calibration, '$.serial') FROM readings JOIN spectrometers ON spectrometer = id "
+                "WHERE entry = ? AND role = 'white' ORDER BY channel",
+                (reference_set,),
+            ).fetchall()
+            self._probes[reference_set] = probe_id(serial for (serial,) in serials) if serials else ""
+        return self._probes[reference_set]
 
     def last_real_spectrometers(self) -> list["Calibration"]:
         """Empty if no hardware has written to this log."""
-        row = self._connection.execute(
+        row = self.connection.execute(
             "SELECT id FROM reference_sets CROSS JOIN entries USING (id) WHERE NOT emulated ORDER BY counter DESC"
         ).fetchone()
         return self._calibrations(row[0]) if row else []
@@ -168,13 +203,22 @@ class LogReader:
     def _calibrations(self, reference_set: str) -> list["Calibration"]:
         from soilprobe_edge.log.counts import read_calibrations
 
-        return read_calibrations(self._connection, reference_set)
+        return read_calibrations(self.connection, reference_set)
 
-    def _rows(self, table: str, column: str, *values: str) -> sqlite3.Cursor:
-        return self._connection.execute(
-            f"SELECT {table}.*, {_ENTRY} FROM {table} CROSS JOIN entries USING (id) "
-            f"WHERE {column} IN ({', '.join('?' * len(values))}) ORDER BY counter",
-            values,
+    def _rows(self, kind: str, column: str, *values: str) -> sqlite3.Cursor:
+        return rows_where(self.connection, kind, column, *values)
+
+    def _cores(self, names: Sequence[str]) -> list[Core]:
+        rows = self._rows("cores", "name", *names) if names else self.connection.execute(_EVERY_CORE)
+        return in_order((row, self._core(row)) for row in rows)
+
+    @cached_property
+    def _calendar(self) -> SurveyCalendar:
+        cores = self.connection.execute(
+            "SELECT id, field, time, time_source FROM cores CROSS JOIN entries USING (id) WHERE survey IS NULL"
+        )
+        return SurveyCalendar(
+            self.surveys(), ((row["field"], day_of(self._dated(row)["time"])) for row in cores)
         )
 
     def _core(self, row: sqlite3.Row) -> Core:
@@ -182,8 +226,7 @@ class LogReader:
             (hole, Position(hole["latitude"], hole["longitude"], hole["altitude_m"]))
             for hole in self._rows("core_positions", "core", row["id"])
         )
-        # A GPS may first be heard after the core is begun.
-        dated = (row["time_source"] == UNTRUSTED and self._first_trusted_scan(row["id"])) or row
+        dated = self._dated(row)
         return Core(
             row["name"],
             unpack_plan(row["plan"]),
@@ -195,33 +238,48 @@ class LogReader:
             id=row["id"],
             time=dated["time"],
             time_source=dated["time_source"],
+            survey=row["survey"],
         )
 
-    def _first_trusted_scan(self, core_id: str) -> sqlite3.Row | None:
-        scans = self._connection.execute(
+    def _dated(self, core: sqlite3.Row) -> sqlite3.Row:
+        """The entry whose time is the core's. A GPS may first be heard after the core is begun."""
+        if core["time_source"] != UNTRUSTED:
+            return core
+        scans = self.connection.execute(
             "SELECT time, time_source FROM scans CROSS JOIN entries USING (id) "
             "WHERE core = ? AND time_source != ? ORDER BY time, id LIMIT 1",
-            (core_id, UNTRUSTED),
+            (core["id"], UNTRUSTED),
         )
-        return next(scans, None)
+        return next(scans, core)
 
     def _result(
-        self, scan: sqlite3.Row, prediction: sqlite3.Row | None, notes: tuple[str, ...]
+        self, scan: sqlite3.Row, predictions: list[sqlite3.Row], notes: tuple[str, ...], bag: Bag | None
     ) -> DepthResult:
+        """`predictions` run from the earliest. Each target is taken from the latest that has it."""
         status = Status(scan["status"])
         flags = _flags(scan["flags"]) + (WHITE_DRIFTED,) * bool(scan["drifted"] and status is Status.ACCEPTED)
-        estimates, model = {}, None
-        if prediction:
-            estimates = {
-                target: Estimate(**numbers) for target, numbers in json.loads(prediction["estimates"]).items()
-            }
-            flags, model = flags + _flags(prediction["flags"]), self.models.get(prediction["model"])
+        estimates: dict[str, Estimate] = {}
+        units: dict[str, str | None] = {}
+        earlier_models: dict[str, str] = {}
+        for prediction in reversed(predictions):
+            made = json.loads(prediction["estimates"])
+            raised, model = _flags(prediction["flags"]), self.models.get(prediction["model"])
+            if estimates:
+                made = {target: numbers for target, numbers in made.items() if target not in estimates}
+                raised = tuple(flag for flag in raised if flag not in flags and _concerns(flag, made))
+                earlier_models |= dict.fromkeys(made, prediction["model"])
+            estimates |= {target: Estimate(**numbers) for target, numbers in made.items()}
+            units |= {target: model.units.get(target) if model else None for target in made}
+            flags += raised
         return DepthResult(
             Depth(scan["top_cm"], scan["bottom_cm"]),
             estimates,
-            model.units if model else {},
+            units,
             flags,
-            model.sha256 if model else None,
+            predictions[-1]["model"] if predictions else None,
+            earlier_models,
+            self._probe_with(scan["reference_set"]),
+            bag,
             scan_id=scan["id"],
             status=status,
             horizon=scan["horizon"],
@@ -235,12 +293,10 @@ class LogReader:
         )
 
 
-def _latest(rows: Iterable[sqlite3.Row], *columns: str) -> dict[Any, sqlite3.Row]:
-    """Of the rows that agree in these columns, the one that stands."""
-    rivals, key = defaultdict(list), itemgetter(*columns)
-    for row in rows:
-        rivals[key(row)].append((row, row))
-    return {shared: in_order(found)[-1] if found[1:] else found[0][0] for shared, found in rivals.items()}
+def _concerns(flag: str, targets: Collection[str]) -> bool:
+    """A flag such as `weak_model:clay` is about one target, and any other is about all of its model's."""
+    target = flag.partition(":")[2]
+    return target in targets if target else bool(targets)
 
 
 @lru_cache  # Most scans have the same few.

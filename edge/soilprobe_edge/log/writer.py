@@ -6,6 +6,7 @@ import platform
 import secrets
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from importlib.metadata import version
@@ -13,11 +14,14 @@ from pathlib import Path
 
 from soilprobe_bridge.spectrometer import Calibration
 from soilprobe_edge.database import Database
-from soilprobe_edge.domain.core import Core
+from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import Estimate
+from soilprobe_edge.domain.survey import Survey
 from soilprobe_edge.log.counts import pack_fields, pack_reading
+from soilprobe_edge.log.entries import WITHDRAWN, by_digest, withdrawn
+from soilprobe_edge.log.lab import LabBatch, LabOrder
 from soilprobe_edge.log.reader import POSITION_COLUMNS, LogReader
 from soilprobe_edge.log.records import (
     DepthResult,
@@ -41,6 +45,7 @@ class LogWriter:
         self.stamp = stamp
         self.folder = database.path.parent
         self._database = database
+        self._open: sqlite3.Connection | None = None
         self._origin = {"probe": platform.node(), "software": version("soilprobe")}
 
     @property
@@ -60,7 +65,7 @@ class LogWriter:
     def add_core(self, core: Core, model: ModelSummary | None) -> str:
         """Gives its id. It comes after the last core in this file, and after any other of its name."""
         last = "SELECT id FROM entries WHERE kind = 'cores' ORDER BY counter DESC LIMIT 1"
-        with self._entry("cores", rivals=(f"name = ? OR id = ({last})", core.name)) as entry:
+        with self.entry("cores", rivals=(f"name = ? OR id = ({last})", core.name)) as entry:
             return entry.add(
                 name=core.name,
                 field=core.field,
@@ -68,11 +73,12 @@ class LogWriter:
                 model=entry.register_model(model) if model else None,
                 emulated=core.emulated,
                 synthetic_soil=core.synthetic_soil,
+                survey=core.survey,
             )
 
     def add_position(self, core: str, position: Position) -> None:
         """That of the core's hole. The first that a core is given stands."""
-        with self._entry("core_positions", rivals=("core = ?", core)) as entry:
+        with self.entry("core_positions", rivals=("core = ?", core)) as entry:
             entry.add(
                 core=core,
                 latitude=position.latitude,
@@ -81,7 +87,7 @@ class LogWriter:
             )
 
     def add_references(self, references: References, details: Mapping[str, object], *, emulated: bool) -> str:
-        with self._entry("reference_sets", details) as entry:
+        with self.entry("reference_sets", details) as entry:
             entry.add_readings("white", references.calibrations, [references.white])
             entry.add_readings("dark", references.calibrations, [references.dark])
             panel = entry.register("curves", references.panel) if references.panel else None
@@ -96,7 +102,7 @@ class LogWriter:
         *,
         passed: bool,
     ) -> None:
-        with self._entry("white_checks") as entry:
+        with self.entry("white_checks") as entry:
             entry.add_readings("white", calibrations, [white])
             entry.add(reference_set=reference_set, drift=drift, passed=passed)
 
@@ -108,12 +114,12 @@ class LogWriter:
         standard: Curve,
         check: StandardCheck,
     ) -> None:
-        with self._entry("standard_checks") as entry:
+        with self.entry("standard_checks") as entry:
             entry.add_readings("sample", calibrations, [placement])
             entry.add(reference_set=reference_set, standard=entry.register("curves", standard), **vars(check))
 
     def add_scan(self, core: str, scan: RawScan) -> DepthResult:
-        with self._entry(
+        with self.entry(
             "scans", rivals=("core = ? AND top_cm = ? AND bottom_cm = ?", core, *scan.depth)
         ) as entry:
             entry.add_readings("sample", scan.calibrations, scan.replicates)
@@ -144,7 +150,7 @@ class LogWriter:
         self, model: ModelSummary, predictions: Sequence[tuple[str, dict[str, Estimate], Sequence[str]]]
     ) -> None:
         """Each is a scan's id, its estimates and its flags. They share one commit."""
-        with self._database.transaction(write=True) as connection:
+        with self.together() as connection:
             for scan, estimates, flags in predictions:
                 entry = self._begin_entry(connection, "predictions", rivals=("scan = ?", scan))
                 numbers = json.dumps({target: estimate._asdict() for target, estimate in estimates.items()})
@@ -153,18 +159,78 @@ class LogWriter:
                 )
 
     def add_note(self, core: str, depth: Depth | None, text: str) -> None:
-        with self._entry("notes", rivals=("core = ?", core)) as entry:
+        with self.entry("notes", rivals=("core = ?", core)) as entry:
             entry.add(core=core, text=text, **(depth._asdict() if depth else {}))
 
+    def add_survey(self, survey: Survey) -> None:
+        """It takes the place of any other of its name, and is no longer withdrawn."""
+        with self.together():
+            with self.entry("surveys", rivals=("1",)) as entry:
+                first, last = (day and day.isoformat() for day in (survey.first_day, survey.last_day))
+                fields = json.dumps(survey.fields) if survey.fields else None
+                entry.add(name=survey.name, fields=fields, first_day=first, last_day=last)
+            self.set_withdrawn(field_key(survey.name), False)
+
+    def add_order(self, order: LabOrder) -> None:
+        """One that the log has already is not added again."""
+        with self.together() as connection:
+            if order.digest in by_digest(connection, "lab_orders"):
+                return
+            with self.entry("lab_orders", rivals=("1",)) as entry:
+                design = json.dumps(order.design)
+                entry.add(digest=order.digest, name=order.name, survey=order.survey, design=design)
+                for (core, depth), bag in order.bags.items():
+                    how = {"purpose": bag.purpose, "inclusion_probability": bag.inclusion_probability}
+                    entry.insert("bags", lab_order=entry.id, bag=bag.id, core=core, **depth._asdict(), **how)
+
+    def add_batch(self, batch: LabBatch, corrects: str | None = None) -> None:
+        """`corrects` is the digest of the batch that it replaces, which is withdrawn in the same commit."""
+        with self.entry("lab_batches", rivals=("1",)) as entry:
+            day = batch.analysed_on and batch.analysed_on.isoformat()
+            entry.add(digest=batch.digest, name=batch.name, lab=batch.lab, analysed_on=day, corrects=corrects)
+            for number, sample in enumerate(batch.samples):
+                key = {"lab_batch": entry.id, "sample": number}
+                entry.insert("lab_samples", **key, **sample.columns())
+                replicates = Counter[str]()
+                for result in sample.results:
+                    entry.insert(
+                        "lab_results", **key, replicate=replicates[result.property], **result._asdict()
+                    )
+                    replicates[result.property] += 1
+            if corrects:
+                self.set_withdrawn(corrects, True)
+
+    def set_withdrawn(self, subject: str, is_withdrawn: bool, reason: str | None = None) -> None:
+        """Withdraw or restore a plan, an order or a batch by its digest, or a survey by the key of its name."""
+        with self.together() as connection:
+            if (subject in withdrawn(connection)) != is_withdrawn:
+                with self.entry("amendments", rivals=("subject = ?", subject)) as entry:
+                    entry.add(
+                        subject=subject, property=WITHDRAWN, value=json.dumps(is_withdrawn), reason=reason
+                    )
+
     def add_faults(self, faults: Sequence[str], *, emulated: bool) -> None:
-        with self._entry("faults", {"faults": faults, "emulated": emulated}):
+        with self.entry("faults", {"faults": faults, "emulated": emulated}):
             pass
 
     @contextmanager
-    def _entry(
+    def together(self) -> Iterator[sqlite3.Connection]:
+        """All that is added within it shares one commit, and no other writer comes between."""
+        if self._open:
+            yield self._open
+            return
+        with self._database.transaction(write=True) as self._open:
+            try:
+                yield self._open
+            finally:
+                self._open = None
+
+    @contextmanager
+    def entry(
         self, kind: str, details: Mapping[str, object] | None = None, *, rivals: _Rivals | None = None
-    ) -> Iterator["_Entry"]:
-        with self._database.transaction(write=True) as connection:
+    ) -> Iterator["Entry"]:
+        """A new entry, to which the caller adds its row and those of its parts."""
+        with self.together() as connection:
             yield self._begin_entry(connection, kind, details, rivals=rivals)
 
     def _begin_entry(
@@ -174,8 +240,8 @@ class LogWriter:
         details: Mapping[str, object] | None = None,
         *,
         rivals: _Rivals | None,
-    ) -> "_Entry":
-        entry, earlier = _Entry(connection, kind, self.stamp()), []
+    ) -> "Entry":
+        entry, earlier = Entry(connection, kind, self.stamp()), []
         if rivals:
             query = f"SELECT time, rank FROM entries WHERE id IN (SELECT id FROM {kind} WHERE {rivals[0]})"
             earlier = connection.execute(query, rivals[1:]).fetchall()
@@ -192,7 +258,7 @@ def new_id(kind: str) -> str:
     return f"{time.time_ns() // 10**6:012x}{secrets.token_hex(10)}"
 
 
-class _Entry:
+class Entry:
     """The rows that share an id."""
 
     def __init__(self, connection: sqlite3.Connection, kind: str, stamp: Stamp) -> None:

@@ -1,6 +1,6 @@
 """The results that were asked for, as the log stood at one moment."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -8,55 +8,78 @@ from pathlib import Path
 
 from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.records import LoggedProfile, ModelSummary
+from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.results.intervals import parse_intervals
 from soilprobe_edge.results.means import Means
 from soilprobe_edge.results.stocks import StockOptions, StockSurvey
 from soilprobe_edge.results.table import PlacedRow, ResultTable, depth_table, targets_of
 
+_MOST_LISTED = 8
+
 
 @dataclass(frozen=True)
 class Selection:
-    """Which cores to take: by name, field or day begun. A core must meet every condition that is given."""
+    """Which cores to take: by name, field, day begun or survey. A core must meet every condition that is given."""
 
     cores: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()
     since: date | None = None
     until: date | None = None
     core_id: str | None = None
+    surveys: tuple[str, ...] = ()
 
     def choose(self, log: LogReader) -> list[Core]:
-        """The cores in the order begun. A name that the log lacks is refused, since it may be mistyped."""
-        named = list(filter(None, [log.core(self.core_id)])) if self.core_id else log.cores(self.cores)
-        names, fields = (
-            {core.name for core in named},
-            set(map(field_key, log.fields() if self.fields else ())),
-        )
-        for kind, unknown in (
-            ("name", [name for name in self.cores if name not in names]),
-            ("field", [name for name in self.fields if field_key(name) not in fields]),
+        """The scanned cores in the order begun. A name that the log lacks is refused, since it may be mistyped."""
+        if self.core_id:
+            return self.among(list(map(log.with_survey, filter(None, [log.core(self.core_id)]))))
+        return self.among(log.cores())
+
+    def profiles(self, log: LogReader) -> list[Profile]:
+        """Those of the scanned cores, and then those of the cores that only the lab knows."""
+        scanned = log.cores()
+        unscanned = log.lab.unscanned(scanned)
+        chosen = self.among([*scanned, *(profile.core for profile in unscanned)])
+        return [
+            *(log.profile(core) for core in chosen if core.id),
+            *(profile for profile in unscanned if self.admits(profile.core)),
+        ]
+
+    def among(self, cores: Sequence[Core], source: str = "the log") -> list[Core]:
+        """Those that it admits. Refuses a name that none of them has, and conditions that none meets."""
+        for kind, wanted, key in (
+            ("name", self.cores, str),
+            ("field", self.fields, field_key),
+            ("survey", self.surveys, field_key),
         ):
-            if unknown:
-                raise InputError(
-                    f"the log has no core with {kind} {' or '.join(unknown)}: check the spelling"
-                )
-        chosen = [core for core in named if self._admits(core)]
+            known = {key(name): name for core in cores if wanted and (name := getattr(core, kind))}
+            if unknown := [name for name in wanted if key(name) not in known]:
+                few = kind == "survey" and 0 < len(known) <= _MOST_LISTED
+                remedy = f"use {' or '.join(known.values())}" if few else "check the spelling"
+                raise InputError(f"{source} has no core with {kind} {' or '.join(unknown)}: {remedy}")
+        chosen = list(filter(self.admits, cores))
         if str(self) and not chosen:
-            raise InputError(f"the log has no core with {self}: check the names and the dates")
+            raise InputError(f"{source} has no core with {self}: check the names and the dates")
         return chosen
 
-    def _admits(self, core: Core) -> bool:
-        in_field = not self.fields or field_key(core.field) in map(field_key, self.fields)
-        return in_field and (self.since or date.min) <= (core.day or date.min) <= (self.until or date.max)
+    def admits(self, core: Core) -> bool:
+        named = (self.fields, core.field), (self.surveys, core.survey)
+        return (
+            (not self.cores or core.name in self.cores)
+            and self.core_id in (None, core.id)
+            and all(not names or field_key(own) in map(field_key, names) for names, own in named)
+            and (self.since or date.min) <= (core.day or date.min) <= (self.until or date.max)
+        )
 
     def __str__(self) -> str:
         """Empty if it admits every core."""
         conditions = {
             "name": " or ".join(self.cores),
             "field": " or ".join(self.fields),
+            "survey": " or ".join(self.surveys),
             "date from": self.since,
             "date up to": self.until,
             "core id": self.core_id,
@@ -78,7 +101,8 @@ class Export:
         self._chosen = real if real and not (selection.cores or selection.core_id) else admitted
         self.practice_left_out = len(admitted) - len(self._chosen)
         self._targets = targets_of(log.models.values())
-        if _in_two_units(log.models.values()):  # This is rare, and only then are the cores read for it.
+        # This is rare, and only then are the cores read for it.
+        if _in_two_units([*(model.units for model in log.models.values()), log.lab.units]):
             self._require_one_unit_each()
         self.means = Means(means) if means else None
         self.stocks = (
@@ -97,7 +121,7 @@ class Export:
     @property
     def tables(self) -> list[ResultTable[LoggedProfile]]:
         """The depths, then the means and the stocks if they were asked for."""
-        tables = [depth_table(self._targets)]
+        tables = [depth_table(self._targets, list(self._log.lab.units))]
         if self.means:
             tables.append(self.means.table(self._targets))
         if self.stocks:
@@ -124,18 +148,18 @@ class Export:
         yield from (self._log.profile(core) for core in cores if core.id not in chosen)
 
     def _require_one_unit_each(self) -> None:
-        shown = (self._log.models[model] for profile in self.profiles() for model in profile.models)
+        shown = (layer.units for profile in self.profiles() for layer in (*profile.layers, *profile.lab))
         if clash := _in_two_units(shown):
             raise InputError(
                 f"{clash}, which cannot share a column: run `soilprobe rescore`, or choose the cores of one model"
             )
 
 
-def _in_two_units(models: Iterable[ModelSummary]) -> str | None:
+def _in_two_units(declared: Iterable[Mapping[str, str | None]]) -> str | None:
     """Describes the first such target."""
     first: dict[str, str] = {}
-    for model in models:
-        for target, unit in model.units.items():
+    for units in declared:
+        for target, unit in units.items():
             if unit and plain_unit(first.setdefault(target, unit)) != plain_unit(unit):
                 return f"{target} is in both {first[target]} and {unit}"
     return None

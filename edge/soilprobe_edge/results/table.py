@@ -11,6 +11,7 @@ from soilprobe_edge.log.records import DepthResult, LoggedProfile, ModelSummary
 from soilprobe_edge.tables import Cell, prediction_columns
 
 NO_ESTIMATE = (None, None, None)
+LAB_SUFFIX, LAB_DETAILS = "_lab", ("lab_units", "lab_notes")
 
 P = TypeVar("P", bound=Profile, contravariant=True)
 
@@ -75,22 +76,27 @@ def targets_of(models: Iterable[ModelSummary]) -> list[str]:
     return list(dict.fromkeys(target for model in models for target in model.units))
 
 
-def depth_table(targets: Sequence[str]) -> ResultTable[LoggedProfile]:
+def depth_table(targets: Sequence[str], measured: Sequence[str] = ()) -> ResultTable[LoggedProfile]:
+    """`measured` are the properties that the lab has given. Only a log that has any gets the lab's columns."""
     columns = [
         *leading_columns(targets),
         *texts("flags", "status", "horizon", "field"),
         *numbers("latitude", "longitude", "altitude_m"),
         *texts("notes", "core_notes", "units", "model", "emulated", "synthetic_soil"),
-        *texts("probe", "time", "time_source", "scan_id"),
+        *texts("probe", "time", "time_source", "scan_id", "survey"),
+        *numbers(*(name + LAB_SUFFIX for name in measured)),
+        *texts(*LAB_DETAILS if measured else ()),
     ]
 
     def rows_of(profile: LoggedProfile) -> Iterator[PlacedRow]:
-        return (_depth_row(profile, result, targets) for result in profile.layers)
+        return (_depth_row(profile, result, targets, measured) for result in profile.layers)
 
     return ResultTable("depths", columns, rows_of)
 
 
-def _depth_row(profile: LoggedProfile, result: DepthResult, targets: Sequence[str]) -> PlacedRow:
+def _depth_row(
+    profile: LoggedProfile, result: DepthResult, targets: Sequence[str], measured: Sequence[str]
+) -> PlacedRow:
     core = profile.core
     place = result.position
     cells = [
@@ -111,5 +117,16 @@ def _depth_row(profile: LoggedProfile, result: DepthResult, targets: Sequence[st
         result.time,
         result.time_source,
         result.scan_id,
+        core.survey,
+        *(_lab_cells(profile, result, measured) if measured else ()),
     ]
     return PlacedRow(cells, core.position or place or profile.position)
+
+
+def _lab_cells(profile: LoggedProfile, result: DepthResult, measured: Sequence[str]) -> list[Cell]:
+    lab = profile.lab_at(result.depth)
+    values = (lab[name].estimates.get(name) if name in lab else None for name in measured)
+    remarks = [f"{name} {layer.limits[name]}" for name, layer in lab.items() if name in layer.limits]
+    remarks += [f"{name} of {layer.depth}" for name, layer in lab.items() if layer.depth != result.depth]
+    units = units_cell({name: layer.units[name] for name, layer in lab.items()})
+    return [*(value and value.value for value in values), units, "; ".join(remarks)]

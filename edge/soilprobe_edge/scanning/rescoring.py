@@ -1,6 +1,6 @@
 """Logged counts through another model. Its predictions are added, and the earlier ones stay in the log."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ from soilprobe_edge.domain.flags import CAUTIONS
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.errors import CoverageError, InputError
 from soilprobe_edge.log.reader import LogReader, read_log, require_log
-from soilprobe_edge.log.records import DepthResult, Status
+from soilprobe_edge.log.records import DepthResult, ModelSummary, Status
 from soilprobe_edge.log.writer import LogWriter, write_log
 from soilprobe_edge.results.export import Selection
 from soilprobe_edge.scanning.prediction import logged_spectrum, predict, summarise
@@ -51,7 +51,7 @@ class Rescored:
         old = self.before
         flags = ";".join([*(flag for flag in old.flags if flag in CAUTIONS), *self.flags])
         for target, estimate in self.estimates.items():
-            before = (was.value, old.model) if (was := old.estimates.get(target)) else (None, None)
+            before = (was.value, old.model_of(target)) if (was := old.estimates.get(target)) else (None, None)
             yield [self.core.name, *old.depth, target, *estimate, flags, *before]
 
 
@@ -63,16 +63,38 @@ def model_to_rescore_with(data: Path, bundle: Path | None) -> "Model":
     raise InputError(f"no model is installed in {data}: name a .soilmodel file, or install one")
 
 
-def rescore(
-    data: Path, model: "Model", *, core: str | None = None, field: str | None = None
-) -> Iterator[Rescored]:
-    """Predict again each accepted depth whose standing prediction is not this model's, in all cores or the named.
+def rescore(data: Path, model: "Model", selection: Selection | None = None) -> Iterator[Rescored]:
+    """Predict again each accepted depth whose newest prediction is not this model's, in all cores or the chosen.
 
     The work is done as the results are taken, and each comes once its core's new predictions are durable.
     """
     with read_log(data) as reader:
-        chosen = Selection((core,) if core else (), (field,) if field else ()).choose(reader)
+        chosen = (selection or Selection()).choose(reader)
     return _rescore_cores(data, model, chosen)
+
+
+def keep_predictions(
+    data: Path, model: ModelSummary, by_scan: Mapping[str, tuple[dict[str, Estimate], Sequence[str]]]
+) -> int:
+    """Add predictions that were made elsewhere as their scans' newest, in one commit, and give their number.
+
+    `by_scan` has the estimates and the model's flags, by scan id. Scans that do not stand in this log are passed
+    over, and so are those that have these very predictions already.
+    """
+    require_log(data)
+    with write_log(data, renew=False) as log:
+        with log.reading() as reader:
+            changed = {
+                result.scan_id: core
+                for core in reader.cores()
+                for result in reader.profile(core).layers
+                if (new := by_scan.get(result.scan_id))
+                and not (result.model == model.sha256 and new[0].items() <= result.estimates.items())
+            }
+        log.add_predictions(model, [(scan, *by_scan[scan]) for scan in changed])
+        for core in {core.id: core for core in changed.values()}.values():
+            _renew_sheet(log, core)
+    return len(changed)
 
 
 def table_rows(depths: Iterable[Rescored]) -> Iterator[list[Cell]]:
@@ -100,16 +122,20 @@ def _rescore_core(log: LogWriter, model: "Model", core: Core) -> list[Rescored]:
         ]
     if made := [(new.before.scan_id, new.estimates, new.flags) for new in depths if not new.trouble]:
         log.add_predictions(summarise(model), made)
-        if (sheet := CoreSheet(log.folder, core)).path.exists():
-            # If counts are spoilt, the old sheet holds the only good copy of that spectrum.
-            with suppress(DamagedError), log.reading() as reader:
-                sheet.write(reader, core)
+        _renew_sheet(log, core)
     return depths
+
+
+def _renew_sheet(log: LogWriter, core: Core) -> None:
+    if (sheet := CoreSheet(log.folder, core)).path.exists():
+        # If counts are spoilt, the old sheet holds the only good copy of that spectrum.
+        with suppress(DamagedError), log.reading() as reader:
+            sheet.write(reader, core)
 
 
 def _rescore_depth(log: LogReader, model: "Model", core: Core, result: DepthResult) -> Rescored:
     try:
-        spectrum, probe = logged_spectrum(log, result.scan_id), log.probe_of(result.scan_id)
-        return Rescored(core, result, *predict(model, spectrum, core.field, probe))
+        spectrum = logged_spectrum(log, result.scan_id)
+        return Rescored(core, result, *predict(model, spectrum, core.field, result.instrument))
     except (CoverageError, DamagedError) as error:
         return Rescored(core, result, trouble=f"{core.name} {result.label}, because {error}")

@@ -30,7 +30,7 @@ class CoreSheet:
         for result in profile.layers:
             if result.status is Status.ACCEPTED and result.scan_id not in self._bands:
                 bands = logged_bands(log, result.scan_id).round(_DECIMALS).tolist()
-                self._bands[result.scan_id] = [log.probe_of(result.scan_id), *bands]
+                self._bands[result.scan_id] = [result.instrument, *bands]
         table = depth_table(list(profile.units))
         rows = [
             row.cells + self._bands.get(result.scan_id, [None] * (1 + GRID.bands))

@@ -52,6 +52,8 @@ class Notation:
     not_detected: str | None = None
     stored: frozenset[str] = frozenset()
     """Cells such as 1.234 that the file holds as numbers, and that are therefore in no doubt."""
+    unit: str | None = None
+    """If the source declares it."""
 
     def in_column(self, cells: Iterable[str]) -> "Notation":
         """A column whose own cells show one decimal mark has that one, whatever the rest of its table does."""

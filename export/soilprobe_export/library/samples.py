@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.domain.depth import parse_depth
 from soilprobe_edge.domain.flags import CAUTIONS, STANDARD_FAILED, WHITE_DRIFTED
+from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells import NO_VALUE, SENTINELS, as_text, find_column, fold, to_number
 from soilprobe_export.library.lab_values import PLAIN, LabValue, Notation, read_lab_value, require_usable
@@ -137,6 +138,19 @@ class Samples:
 
     def values(self, name: str) -> Floats:
         return np.array([value.number for value in self.lab_values(name)], dtype=np.float64)
+
+    def unit(self, name: str) -> str | None:
+        """The unit that a column's source declares, as a log does. Refuses a column that has values in two."""
+        column = self.column(name)
+        declared = {
+            plain_unit(notation.unit): (notation.unit, place)
+            for notation, place, cell in zip(column.notations, column.places, column.cells, strict=True)
+            if notation.unit and cell != ""
+        }
+        if len(declared) > 1:
+            first, second, *_ = (f"{unit} ({place})" for unit, place in declared.values())
+            raise InputError(f"{name} is in both {first} and {second}: convert one of them")
+        return next((unit for unit, _ in declared.values()), None)
 
     def columns_by_role(self, declared: Mapping[str, str | None]) -> dict[str, list[str]]:
         """The columns that are declared for each role, or else those with one of its usual names."""
