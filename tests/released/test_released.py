@@ -23,8 +23,15 @@ _OF_THIS_RUN = re.compile(
 
 
 _SAID_SINCE = re.compile(r"columns that describe the samples: .*")
-_TRAIN_THE_DEFAULT_MODEL = ("README", "training", "python-api", "deployment")
-_BIAS = re.compile(r"^(\w+ +% +\d+(?: +[\d.]+){4}) +-?[\d.]+$", re.MULTILINE)
+_BIAS = re.compile(r"^(\w+ +% +\d+(?: +[\d.]+){4}) +-?[\d.e-]+$", re.MULTILINE)
+_CHOICE = re.compile(r"(?<=moved to the probe by )[\w ]+")
+
+# What was stored gives the same numbers anywhere. New scans and new fits do not, even in 0.2.0 itself: on another
+# make of processor its emulated scans move by 1 %, its single-precision ELM by 0.03 %, and it picks another of two
+# equally good transfers. A change in the spectra's tenth digit moves its default model's RMSE by 2 %, and its bias
+# by 20 %.
+STORED, SCANNED, FITTED = {"rel": 1e-6}, {"rel": 0.02}, {"rel": 0.1, "abs": 0.02}
+TOLERANCES = {"studies": {"rel": 1e-3, "abs": 1e-8}, "field": SCANNED}
 
 
 def assert_same(results, release, name, tolerance, masked):
@@ -34,7 +41,8 @@ def assert_same(results, release, name, tolerance, masked):
     for step, text in recorded.items():
         now, then = (_NUMBER.split(" ".join(masked(one).split())) for one in (results[step], text))
         assert now[::2] == then[::2], step
-        assert list(map(float, now[1::2])) == pytest.approx(list(map(float, then[1::2])), **tolerance), step
+        close = SCANNED if step.startswith("scan") else tolerance
+        assert list(map(float, now[1::2])) == pytest.approx(list(map(float, then[1::2])), **close), step
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +58,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_its_bundles_log_and_probe_file_give_the_same_results(release):
-    assert_same(open_stored(release), release, "stored", {"rel": 1e-6}, masked=str)
+    assert_same(open_stored(release), release, "stored", STORED, masked=str)
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -62,12 +70,8 @@ def test_its_manual_gives_the_same_results(release, name, tmp_path, tmp_path_fac
             results = follow(release, name, Probes(tmp_path, keys, port))
     else:
         results = follow(release, name)
-    # The default model's search is in single precision. In 0.2.0 itself, a change in the spectra's tenth digit
-    # moved its RMSE on these small libraries by 2 %, and its bias by 20 %. Other methods are exact.
-    tolerance = {"rel": 0.1, "abs": 0.02} if name in _TRAIN_THE_DEFAULT_MODEL else {"rel": 1e-5, "abs": 1e-8}
 
     def masked(text):
-        text = _SAID_SINCE.sub("", _OF_THIS_RUN.sub("", text))
-        return _BIAS.sub(r"\1", text) if name in _TRAIN_THE_DEFAULT_MODEL else text
+        return _BIAS.sub(r"\1", _CHOICE.sub("", _SAID_SINCE.sub("", _OF_THIS_RUN.sub("", text))))
 
-    assert_same(results, release, name, tolerance, masked)
+    assert_same(results, release, name, TOLERANCES.get(name, FITTED), masked)

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.files import replacing
+from soilprobe_export.training.workers import worker_processes
 
 Result = dict[str, Any]
 """Whatever JSON can hold."""
@@ -79,7 +80,7 @@ class Runner:
     @contextmanager
     def _backend(self, shared: Any) -> Iterator[None]:
         if not self.scheduler:
-            with joblib.parallel_config("loky", inner_max_num_threads=1):
+            with worker_processes():
                 yield
             return
         try:

@@ -13,6 +13,7 @@ from soilprobe_edge.model.manifest import Validation
 from soilprobe_export.models.rows import Rows
 from soilprobe_export.training.indicators import Indicators
 from soilprobe_export.training.problem import UNADAPTED, Candidate, Fit, Problem
+from soilprobe_export.training.workers import worker_processes
 
 LIBRARY, LOCAL, MOIST = "library", "local", "moist"
 
@@ -64,7 +65,7 @@ def fit_and_validate(problem: Problem, jobs: int, *, threads: bool) -> tuple[Fit
             f"holding out one group leaves only {fewest} lab values to fit on: add samples, or group more finely"
         )
     # One BLAS thread a job gives the same sums, and so the same model, whatever `jobs` is.
-    backend = parallel_config("threading") if threads else parallel_config("loky", inner_max_num_threads=1)
+    backend = parallel_config("threading") if threads else worker_processes()
     with threadpool_limits(1), backend:
         fit, *rounds = Parallel(jobs)(
             [delayed(problem.fit)(None), *(delayed(_round)(problem, f) for f in folds)]
