@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from pyogrio.raw import write
 
 from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.results.export import Export
 from soilprobe_edge.results.table import PlacedRow, ResultTable
+from soilprobe_export.geography.layers import write_layer
 
 _BATCH_SIZE = 10_000
 _WKB_POINT = struct.Struct("<BIdd")
@@ -35,20 +35,8 @@ def _write_rows(
     path: Path, table: ResultTable[LoggedProfile], rows: Sequence[PlacedRow], *, append: bool
 ) -> None:
     points = [place and _WKB_POINT.pack(1, 1, place.longitude, place.latitude) for _, place in rows]
-    fields = [
-        np.array([row.cells[index] for row in rows], dtype=float if column.numeric else object)
-        for index, column in enumerate(table.columns)
-    ]
-    write(
-        str(path),
-        np.array(points, dtype=object),
-        fields,
-        table.distinct_header,
-        layer=table.name,
-        driver="GPKG",
-        geometry_type="Point",
-        crs="EPSG:4326",
-        append=append,
-        # GDAL before 3.7.1, as in many QGIS installs, warns about newer versions.
-        dataset_options={"VERSION": "1.2"},
-    )
+    columns = {
+        name: np.array([row.cells[index] for row in rows], dtype=float if column.numeric else object)
+        for index, (name, column) in enumerate(zip(table.distinct_header, table.columns, strict=True))
+    }
+    write_layer(path, table.name, "Point", points, columns, append=append)

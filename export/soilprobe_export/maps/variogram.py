@@ -1,0 +1,132 @@
+"""How unlike two cores are, by the distance between them, and fitting that to a field's cores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from soilprobe_edge.arrays import Floats, Integers
+from soilprobe_edge.errors import InputError
+
+
+def _exponential(lags: Floats) -> Floats:
+    return np.exp(np.negative(lags, out=lags), out=lags)
+
+
+def _spherical(lags: Floats) -> Floats:
+    np.minimum(lags, 1, out=lags)
+    return 1 + lags * (0.5 * lags * lags - 1.5)
+
+
+def _matern(lags: Floats) -> Floats:
+    """Of smoothness 3/2, as gstat's `Mat` with a `kappa` of 1.5."""
+    return (1 + lags) * _exponential(lags)
+
+
+CORRELATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "exponential": _exponential,
+    "spherical": _spherical,
+    "matern": _matern,
+}
+"""By the distance in ranges. Each may overwrite its argument."""
+_FITTED = "exponential", "matern"
+"""The spherical model's likelihood has many peaks, so it is only for those who give a variogram."""
+_NUGGET_SHARES = 0.01, 0.99
+_BLOCK_SIZE, _MOST_BLOCKS = 300, 8
+
+
+@dataclass(frozen=True)
+class Variogram:
+    """In the terms of gstat's `vgm`. The sill and nugget are in the square of the values' unit."""
+
+    model: str
+    partial_sill: float
+    range_m: float
+    nugget: float
+
+    def __post_init__(self) -> None:
+        numbers = self.partial_sill, self.range_m, self.nugget
+        if self.model not in CORRELATIONS or not (
+            np.isfinite(numbers).all() and min(numbers[:2]) > 0 <= self.nugget
+        ):
+            raise InputError(
+                f"`variogram` needs a model ({', '.join(CORRELATIONS)}), a partial sill and a range above 0, "
+                "and a nugget of 0 or more"
+            )
+
+    def __str__(self) -> str:
+        return f"{self.model}, partial sill {self.partial_sill:.3g}, range {self.range_m:.0f} m, nugget {self.nugget:.3g}"
+
+    @property
+    def sill(self) -> float:
+        return self.partial_sill + self.nugget
+
+    def correlations(self, first: Floats, second: Floats) -> Floats:
+        """[first, second] of the part that has a pattern, for points as [points, (x, y)] in metres."""
+        return CORRELATIONS[self.model](cdist(first / self.range_m, second / self.range_m))
+
+    def semivariances(self, lags_m: Floats) -> Floats:
+        return self.sill - self.partial_sill * CORRELATIONS[self.model](lags_m / self.range_m)
+
+
+def fit_variogram(xy: Floats, values: Floats) -> tuple[Variogram, float]:
+    """Fit by restricted maximum likelihood, which needs no binning and is sound with few cores.
+
+    Args:
+        xy: [cores, (x, y)] in metres, no two the same.
+        values: [cores], not all the same.
+
+    Returns:
+        The likeliest variogram, and twice the logarithm of how much likelier it is than no pattern at all.
+    """
+    blocks = compact_blocks(xy, _BLOCK_SIZE)
+    blocks = blocks[:: -(-len(blocks) // _MOST_BLOCKS)]
+    centred = values - values.mean()
+    parts = [
+        (cdist(xy[rows], xy[rows]), np.column_stack([np.ones(len(rows)), centred[rows]])) for rows in blocks
+    ]
+    freedom = sum(map(len, blocks)) - 1
+
+    def deviance(model: str, range_m: float, nugget_share: float) -> tuple[float, float]:
+        """Also gives the best sill. Blocks count as independent, about one mean."""
+        determinant, products = 0.0, np.zeros((2, 2))
+        for lags, columns in parts:
+            matrix = CORRELATIONS[model](lags / range_m)
+            matrix *= 1 - nugget_share
+            np.fill_diagonal(matrix, 1)
+            factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+            whitened = solve_triangular(factor, columns, lower=True, check_finite=False)
+            determinant += 2 * np.log(factor.diagonal()).sum()
+            products += whitened.T @ whitened
+        sill = (products[1, 1] - products[0, 1] ** 2 / products[0, 0]) / freedom
+        return float(freedom * np.log(sill) + determinant + np.log(products[0, 0])), float(sill)
+
+    spacing = np.median(KDTree(xy).query(xy, k=2)[0][:, 1])
+    limits = np.log([spacing / 4, 2 * np.hypot(*np.ptp(xy, axis=0))]), _NUGGET_SHARES
+
+    def best_of(model: str) -> tuple[float, Variogram]:
+        def cost(at: tuple[float, float]) -> float:
+            return deviance(model, np.exp(at[0]), at[1])[0]
+
+        start = min(product(np.linspace(*limits[0], 6)[1:-1], (0.15, 0.6)), key=cost)
+        log_range, share = minimize(cost, start, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-5}).x
+        lowest, sill = deviance(model, np.exp(log_range), share)
+        return lowest, Variogram(
+            model, float(sill * (1 - share)), float(np.exp(log_range)), float(sill * share)
+        )
+
+    lowest, variogram = min(map(best_of, _FITTED), key=lambda fit: fit[0])
+    return variogram, deviance(_FITTED[0], spacing, 1)[0] - lowest
+
+
+def compact_blocks(xy: Floats, most: int) -> list[Integers]:
+    """Indices of the points, halved across their longer side until no block has more than `most`."""
+    if len(xy) <= most:
+        return [np.arange(len(xy))]
+    halves = np.array_split(np.argsort(xy[:, np.ptp(xy, axis=0).argmax()], kind="stable"), 2)
+    return [half[block] for half in halves for block in compact_blocks(xy[half], most)]
