@@ -1,8 +1,9 @@
 """Values over an interval of depth, and their table. Means and stocks are both of this kind.
 
-Nothing is extrapolated below a core, or interpolated across a gap in it.
+A gap between two layers is filled by a spline, and marked. Nothing is extrapolated above or below a core.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ Layers = Sequence[tuple[Depth, T]]
 EVERY_DEPTH = Depth(0, 100_000)
 STANDARD_INTERVALS = "0-5,5-15,15-30,30-60,60-100,100-200"
 """Those of GlobalSoilMap and SoilGrids."""
+GAPS_FILLED = "gaps_filled"
 
 
 class NotCovered(InputError):
@@ -41,6 +43,8 @@ class IntervalEstimate(NamedTuple):
     estimate: Estimate
     depths: tuple[Depth, ...]
     """The layers that it rests on."""
+    filled: bool = False
+    """Whether it rests on a spline across a gap too."""
 
 
 def parse_intervals(text: str) -> tuple[Depth, ...]:
@@ -59,15 +63,62 @@ def covering(layers: Layers[T], interval: Depth, what: str) -> list[tuple[Depth,
     """From the top down: each layer that reaches into the interval, its part there, and its value."""
     inside = [(depth, part, value) for depth, value in layers if (part := depth.overlap(interval))]
     inside.sort(key=lambda layer: layer[1])
-    for (upper, above, _), (lower, below, _) in pairwise(inside):
-        if above.overlap(below):
-            raise NotCovered(f"{what} at {upper} and {lower} overlap")
+    _require_apart([layer[:2] for layer in inside], what)
     edges = [interval.top_cm, *(edge for _, part, _ in inside for edge in part), interval.bottom_cm]
     for top, bottom in zip(edges[::2], edges[1::2], strict=True):
         if top < bottom:
             where = f"below {top:g} cm" if bottom == EVERY_DEPTH.bottom_cm else f"at {Depth(top, bottom)}"
             raise NotCovered(f"no {what} {where}")
     return inside
+
+
+def gaps_in(layers: Layers[T], interval: Depth = EVERY_DEPTH) -> list[Depth]:
+    """The parts of an interval that lie between two layers, and in none."""
+    gaps, reached = [], None
+    for depth in sorted(depth for depth, _ in layers):
+        if reached is not None and (gap := Depth(reached, depth.top_cm).overlap(interval)):
+            gaps.append(gap)
+        reached = depth.bottom_cm if reached is None else max(reached, depth.bottom_cm)
+    return gaps
+
+
+def fill_gaps(layers: Layers[Sequence[float]], interval: Depth) -> list[tuple[Depth, list[float]]]:
+    """The equal-area spline's mean over each gap within an interval. Each layer may hold several series.
+
+    Between two layers of none, a spline may dip below zero. A series that is nowhere negative is held at zero there.
+    """
+    if not (gaps := gaps_in(layers, interval)):
+        return []
+    from soilprobe_edge.results.splines import EqualAreaSpline  # Most cores need no numpy.
+
+    depths, series = zip(*sorted(layers), strict=True)
+    _require_apart([(depth, depth) for depth in depths], "layers")
+    means = EqualAreaSpline.fit(depths, series)([gap.middle for gap in gaps])  # It is straight across a gap.
+    floors = [0.0 if min(values) >= 0 else -math.inf for values in zip(*series, strict=True)]
+    return list(zip(gaps, means.clip(floors).tolist(), strict=True))
+
+
+def integral(
+    layers: Layers[Estimate], interval: Depth, what: str, weight: Callable[[Depth], float]
+) -> IntervalEstimate:
+    """The sum of each part's value times its weight, such as its share of the thickness, or its mass."""
+    # The spline of the lows may cross that of the values, so the interval's two arms have their own.
+    arms = [(depth, (value, value - low, high - value)) for depth, (value, low, high) in layers]
+    filled = [
+        (gap, Estimate(value, value - below, value + above))
+        for gap, (value, below, above) in fill_gaps(arms, interval)
+    ]
+    parts = covering([*layers, *filled], interval, what)
+    total = weighted_sum((weight(part), estimate) for _, part, estimate in parts)
+    # A spline rests on every layer.
+    return IntervalEstimate(total, tuple(depth for depth, *_ in (layers if filled else parts)), bool(filled))
+
+
+def _require_apart(parts: Sequence[tuple[Depth, Depth]], what: str) -> None:
+    """Each is a layer and its part that matters, from the top down."""
+    for (upper, above), (lower, below) in pairwise(parts):
+        if above.overlap(below):
+            raise NotCovered(f"{what} at {upper} and {lower} overlap")
 
 
 def weighted_sum(terms: Iterable[tuple[float, Estimate]]) -> Estimate:
@@ -87,17 +138,19 @@ class IntervalResult:
     details: dict[str, Cell] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     """Why an estimate is not there."""
+    filled: bool = False
     _depths: set[Depth] = field(default_factory=set)
 
     @property
     def flags(self) -> list[str]:
-        """Those of every depth that went into it."""
+        """Those of every depth that went into it, and one for a spline."""
         used = (layer for layer in self.profile.layers if layer.depth in self._depths)
-        return list(dict.fromkeys(flag for layer in used for flag in layer.flags))
+        return [*dict.fromkeys(flag for layer in used for flag in layer.flags), *[GAPS_FILLED] * self.filled]
 
     def add(self, name: str, found: IntervalEstimate, unit: str | None) -> None:
         self.estimates[name], self.units[name] = found.estimate, unit
         self._depths.update(found.depths)
+        self.filled |= found.filled
 
     @contextmanager
     def noting_gaps(self, prefix: str = "") -> Iterator[None]:

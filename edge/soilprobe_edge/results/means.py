@@ -1,24 +1,17 @@
 """Each core's thickness-weighted means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
-from soilprobe_edge.results.intervals import (
-    IntervalEstimate,
-    IntervalResult,
-    NotCovered,
-    covering,
-    interval_table,
-    weighted_sum,
-)
+from soilprobe_edge.results.intervals import IntervalResult, NotCovered, integral, interval_table
 from soilprobe_edge.results.table import ResultTable
 
 MEAN_ASSUMPTIONS = (
-    "Each scan stands for its whole layer. The range is the mean of the layers' 90 % intervals, "
-    "so it takes the errors within a core to move together."
+    "Each scan stands for its whole layer, and a spline fills any gap between two. The range is the mean of the "
+    "layers' 90 % intervals, so it takes the errors within a core to move together."
 )
 
 
@@ -39,12 +32,16 @@ class Means:
             yield result
 
 
+def depth_share(interval: Depth) -> Callable[[Depth], float]:
+    """The weight of each part of an interval in its mean."""
+    return lambda part: part.thickness / interval.thickness
+
+
 def _add_mean(result: IntervalResult, target: str) -> None:
-    known = [(layer.depth, layer) for layer in result.profile.layers if target in layer.estimates]
-    parts = covering(known, result.interval, "predictions")
-    units = {layer.units[target] for _, _, layer in parts}
+    known = [layer for layer in result.profile.layers if target in layer.estimates]
+    layers = [(layer.depth, layer.estimates[target]) for layer in known]
+    mean = integral(layers, result.interval, "predictions", depth_share(result.interval))
+    units = {layer.units[target] for layer in known if layer.depth in mean.depths}
     if len(set(map(plain_unit, units))) > 1:
         raise NotCovered(f"{target} comes from models with different units")
-    thickness = result.interval.thickness
-    mean = weighted_sum((part.thickness / thickness, layer.estimates[target]) for _, part, layer in parts)
-    result.add(target, IntervalEstimate(mean, tuple(depth for depth, _, _ in parts)), min(units, key=str))
+    result.add(target, mean, min(units, key=str))
