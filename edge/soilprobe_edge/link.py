@@ -4,19 +4,31 @@ One request comes in, and its answers go out, of which the last has `done` or `e
 then the bytes of any binary values in it. A message that was cut short is never used.
 """
 
+import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
-from soilprobe_edge.database import SET_ASIDE, snapshot
+from soilprobe_edge.database import SET_ASIDE, Database, snapshot
 from soilprobe_edge.errors import BundleError, InputError, SoilprobeError
-from soilprobe_edge.log.copying import counters_after, entry_rows, shared_rows
+from soilprobe_edge.log.copying import (
+    add_rows,
+    counters_after,
+    entry_kind,
+    entry_rows,
+    has_entry,
+    shared_rows,
+)
 from soilprobe_edge.log.reader import has_log
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_edge.sd_card import CardState, card_status
 
-VERSION = 1
+VERSIONS = {"install": 1, "rollback": 1, "entries": 1, "add": 2}
+"""By action, the version that brought it. A request has its action's, so an older probe does what it can."""
+VERSION = max(VERSIONS.values())
 GREETING = b"soilprobe answers\n"
 """What comes before it is the chatter of a login script."""
 
@@ -75,9 +87,11 @@ def answer(requests: IO[bytes], answers: IO[bytes], usual_data: Path) -> None:
                 "upgrade soilprobe on the probe"
             )
         data = _existing(request["data"]) if request["data"] else usual_data
+        remarks: list[str] = []
         for message in _ACTIONS[request["action"]](data, request):
+            remarks += message.pop("warnings", ())
             send(answers, message)
-        send(answers, {"done": True, "warnings": list(_warnings(data, request["action"]))})
+        send(answers, {"done": True, "warnings": [*remarks, *_warnings(data, request["action"])]})
     except SoilprobeError as error:
         send(answers, {"error": str(error)})
     except OSError as error:
@@ -98,13 +112,31 @@ def _install(data: Path, request: Message) -> Iterator[Message]:
 
     if sha256(request["bundle"]) != request["sha256"]:
         raise BundleError(f"{request['name']} was damaged on the way: push it again")
-    yield vars(ModelStore(data).install_packed(request["bundle"], request["name"]))
+    installed = (store := ModelStore(data)).install_packed(request["bundle"], request["name"])
+    yield vars(installed) | {"warnings": store.losses()}
 
 
 def _rollback(data: Path, request: Message) -> Iterator[Message]:
     from soilprobe_edge.store.models import ModelStore
 
     yield vars(ModelStore(data).rollback())
+
+
+def _add(data: Path, request: Message) -> Iterator[Message]:
+    """Entries that were written on the host, in one commit. They are unpacked one by one, to spare a Pi's memory."""
+    LOG_FORMAT.require_readable(request["format"], "the host's log")
+    if hashlib.sha256(b"".join(rows for _, rows in request["entries"])).hexdigest() != request["sha256"]:
+        raise CutShortError
+    added = Counter[str]()
+    with (
+        closing(Database(data / LOG_NAME, LOG_FORMAT)) as database,
+        database.transaction(write=True) as connection,
+    ):
+        for entry, packed in request["entries"]:
+            if not has_entry(connection, entry):
+                add_rows(connection, rows := json.loads(packed))
+                added[entry_kind(rows)] += 1
+    yield {"added": added}
 
 
 def _entries(data: Path, request: Message) -> Iterator[Message]:
@@ -137,4 +169,4 @@ def _warnings(data: Path, action: str) -> Iterator[str]:
         yield f"it set a damaged log aside in {folder}: run `soilprobe recover` there, pull, and move that folder away"
 
 
-_ACTIONS = {"install": _install, "rollback": _rollback, "entries": _entries}
+_ACTIONS = {"install": _install, "rollback": _rollback, "entries": _entries, "add": _add}

@@ -10,13 +10,16 @@ from pathlib import Path
 from pandas import DataFrame
 
 from soilprobe_edge.doctor import connect, examine
+from soilprobe_edge.domain.survey import Survey
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log import recovery
+from soilprobe_edge.log.reader import require_log
 from soilprobe_edge.results.export import Selection, open_export
 from soilprobe_edge.results.stocks import stock_options
+from soilprobe_edge.results.surveys import SURVEY_HEADER, name_survey, survey_rows, withdraw_survey
 from soilprobe_edge.scanning import rescoring
 from soilprobe_edge.store.models import Install, ModelStore
-from soilprobe_export.library.options import FilePath, one_or_several
+from soilprobe_export.library.options import FilePath, names_in
 from soilprobe_export.remote import pulling, pushing
 from soilprobe_export.remote.ssh import Remote
 
@@ -55,7 +58,9 @@ def results(
     Example:
         soilprobe.results("season", fields="north", means="0-30")
     """
-    selection = Selection(_names(cores), _names(fields), _day(since), _day(until), surveys=_names(surveys))
+    selection = Selection(
+        names_in(cores), names_in(fields), _day(since), _day(until), surveys=names_in(surveys)
+    )
     wanted = stock_options(stocks, carbon, bulk_density, stones, reference, reference_mass)
     if means and wanted:
         raise InputError("`means` and `stocks` are two tables: ask for one at a time")
@@ -92,9 +97,52 @@ def rescore(
         soilprobe.rescore("season", "farm.soilmodel")
     """
     opened = rescoring.model_to_rescore_with(Path(data), _path(model))
-    selection = Selection(_names(core), _names(field), surveys=_names(survey))
+    selection = Selection(names_in(core), names_in(field), surveys=names_in(survey))
     rows = rescoring.table_rows(rescoring.rescore(Path(data), opened, selection))
     return DataFrame(list(rows), columns=rescoring.RESCORE_HEADER)
+
+
+def surveys_list(data: FilePath) -> DataFrame:
+    """List a data folder's surveys. Until it is named, a survey is called by its year.
+
+    Returns:
+        A row for each field of each survey: `survey`, `field`, `first_day`, `last_day`, `cores` and `lab_only_cores`.
+
+    Example:
+        soilprobe.surveys_list("season")
+    """
+    return DataFrame(survey_rows(Path(data)), columns=SURVEY_HEADER)
+
+
+def surveys_name(
+    name: str,
+    data: FilePath,
+    *,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    fields: str | Sequence[str] = (),
+) -> DataFrame:
+    """Put the cores of some days in a survey of this name, including those still to come, and list the surveys.
+
+    Args:
+        since, until: Its first and last day, such as `2026-05-31`. Give at least one.
+        fields: Only the cores of these fields.
+
+    Example:
+        soilprobe.surveys_name("baseline", "season", until="2026-06-30")
+    """
+    name_survey(Path(data), Survey(name.strip(), names_in(fields), _day(since), _day(until)))
+    return surveys_list(data)
+
+
+def surveys_withdraw(name: str, data: FilePath) -> DataFrame:
+    """Take back a survey's name, so that its cores have the survey that they had before, and list the surveys.
+
+    Example:
+        soilprobe.surveys_withdraw("baseline", "season")
+    """
+    withdraw_survey(Path(data), name)
+    return surveys_list(data)
 
 
 def recover(data: FilePath) -> DataFrame:
@@ -142,31 +190,39 @@ def push(
     model: FilePath | None,
     host: str,
     *,
+    data: FilePath | None = None,
     rollback: bool = False,
     ssh_config: FilePath | None = None,
     remote_data: str | None = None,
     command: str = "soilprobe",
-) -> Install:
-    """Send a model to a probe over SSH. The probe checks it, and then makes it active.
+) -> Install | None:
+    """Send a model to a probe over SSH, or a data folder's records, or both. The probe checks the model first.
 
     Args:
-        model: The path of a bundle, or None with `rollback`.
+        model: The path of a bundle, or None with `data` or `rollback`.
         host: Whatever `ssh` accepts.
+        data: A data folder here, whose lab results, orders, surveys and plans are sent too.
         rollback: Go back to the model before the active one instead.
         ssh_config: Another config for ssh than your own.
         remote_data: The data folder on the probe, if not its usual one.
         command: Where soilprobe is on the probe, if not on its PATH.
 
     Returns:
-        The `name` and `sha256` of the model that is now active.
+        The `name` and `sha256` of the model that is now active, or None if only records were sent.
 
     Example:
         soilprobe.push("farm.soilmodel", "probe-1")
     """
-    if rollback != (model is None):
-        raise InputError("give either a model or `rollback=True`")
+    if rollback == (model is not None or data is not None):
+        raise InputError("give a model, `data` or both, or else `rollback=True`")
+    records = [] if data is None else pushing.read_records(require_log(Path(data)).parent)
     with _reaching(host, ssh_config, remote_data, command) as probe:
-        return pushing.roll_back(probe) if model is None else pushing.push(Path(model), probe)
+        if rollback:
+            return pushing.roll_back(probe)
+        active = None if model is None else pushing.push(Path(model), probe)
+        if records:
+            pushing.push_records(records, probe)
+        return active
 
 
 def pull(
@@ -197,10 +253,6 @@ def _reaching(
     yield (probe := Remote(host, _path(ssh_config), remote_data, command))
     for warning in probe.warnings:
         warnings.warn(f"{host}: {warning}", stacklevel=4)
-
-
-def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    return tuple(map(str, one_or_several(given or ())))
 
 
 def _path(given: FilePath | None) -> Path | None:

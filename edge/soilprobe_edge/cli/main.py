@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from soilprobe_edge.cli.repeats import refuse_lost_values
 from soilprobe_edge.errors import SoilprobeError
 
 PROBE_COMMANDS = {
@@ -19,6 +20,7 @@ PROBE_COMMANDS = {
     "results": "soilprobe_edge.cli.results:results",
     "scan": "soilprobe_edge.cli.scan:scan",
     "serve": "soilprobe_edge.cli.serve:serve",
+    "surveys": "soilprobe_edge.cli.surveys:surveys",
 }
 
 
@@ -39,7 +41,10 @@ def with_flags(message: str) -> str:
         # A remedy may be another command's option, as when `predict` says how to train.
         names = [context.invoked_subcommand or "", *main.list_commands(context)]
         commands = filter(None, (main.get_command(context, name) for name in names))
-        options = (one for command in commands for one in command.params if isinstance(one, click.Option))
+        leaves = (
+            leaf for command in commands for leaf in getattr(command, "commands", {"": command}).values()
+        )
+        options = (one for leaf in leaves for one in leaf.params if isinstance(one, click.Option))
         if (option := next((one for one in options if one.name == keyword[1]), None)) is None:
             return keyword[0]
         value = re.sub(r"^\{(.+?): (.+)\}$", r"\1=\2", keyword[2] or "")
@@ -56,6 +61,15 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         location = PROBE_COMMANDS.get(cmd_name) or _host_commands().get(cmd_name)
         return resolve_name(location) if location else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            ctx.invoked_subcommand = name
+            refuse_lost_values(command, words, ctx)
+        return name, command, words
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

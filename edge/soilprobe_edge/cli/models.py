@@ -6,7 +6,7 @@ import click
 
 from soilprobe_edge.cli.options import data_option
 from soilprobe_edge.errors import BundleError
-from soilprobe_edge.tables import format_table
+from soilprobe_edge.tables import Cell, format_table
 
 
 @click.group()
@@ -22,27 +22,42 @@ def install(bundle: Path, data: Path) -> None:
     from soilprobe_edge.cli.profile import describe_model
     from soilprobe_edge.store.models import ModelStore
 
-    click.echo(f"Installed {describe_model(ModelStore(data).install(bundle))}", err=True)
+    store = ModelStore(data)
+    click.echo(f"Installed {describe_model(store.install(bundle))}", err=True)
+    for loss in store.losses():
+        click.echo(f"Note that {loss}.", err=True)
 
 
 @models.command("list")
 @data_option
 def list_models(data: Path) -> None:
-    """Show the active model, then those that a rollback would reach."""
+    """Show the active model, then those that a rollback would reach, with each target's error on held-out samples."""
     from soilprobe_edge.store.models import ModelStore
 
     store = ModelStore(data)
-    rows = []
+    rows: list[tuple[Cell, ...]] = []
     for position, installed in enumerate(store.installs()):
+        model = "earlier" if position else "active", installed.name, installed.sha256[:12]
         try:
             manifest = store.manifest(installed)
-            targets = ", ".join(target.name for target in manifest.targets)
-            targets += " (trained on synthetic soil)" if manifest.synthetic else ""
         except BundleError as error:
-            targets = f"unusable: {error}"
-        rows.append(("earlier" if position else "active", installed.name, installed.sha256[:12], targets))
+            rows.append((*model, *[None] * 5, f"unusable: {error}"))
+            continue
+        day = str(manifest.provenance.get("trained", ""))[:10]
+        for number, target in enumerate(manifest.targets):
+            remarks = ["weak"] * target.is_weak + ["trained on synthetic soil"] * manifest.synthetic
+            figures = (
+                target.name,
+                target.unit,
+                target.validation.rmse,
+                target.validation.r2,
+                "; ".join(remarks),
+            )
+            rows.append((*([None] * 4 if number else [*model, day]), *figures))
     if rows:
-        click.echo(format_table(("state", "name", "model", "targets"), rows))
+        click.echo(
+            format_table(("state", "name", "model", "trained", "target", "unit", "RMSE", "R2", "notes"), rows)
+        )
     else:
         click.echo(f"No model is installed in {data}: add one with `soilprobe models install`.", err=True)
 

@@ -22,6 +22,7 @@ class _ScanOptions(NamedTuple):
     core: str
     plan: "DepthPlan | None"
     field: str | None
+    survey: str | None
     new: bool
     redo: tuple[str, ...]
     emulate: bool
@@ -38,6 +39,7 @@ class _ScanOptions(NamedTuple):
     help="In cm: top:bottom:step, as 0:100:10, or horizons, as Ap=0-23,Bt=23-61. Not needed to resume.",
 )
 @click.option("--field", metavar="NAME", help="The field that the core is from.")
+@click.option("--survey", metavar="NAME", help="The survey that it is part of.  [default: by its date]")
 @click.option("--new", is_flag=True, help="Begin another core, even if one of this name is unfinished.")
 @click.option(
     "--redo", multiple=True, metavar="DEPTH", help="Scan a depth of the core again: its top or horizon."
@@ -118,7 +120,12 @@ def _open_core(routine: "Routine", options: _ScanOptions) -> "CoreInProgress":
 
     try:
         core = routine.open_core(
-            options.core, options.plan, field=options.field, new=options.new, reopen=bool(options.redo)
+            options.core,
+            options.plan,
+            field=options.field,
+            survey=options.survey,
+            new=options.new,
+            reopen=bool(options.redo),
         )
     except OtherCoreError as error:
         raise InputError(f"{error} (--core alone goes on, and --new begins another)") from error

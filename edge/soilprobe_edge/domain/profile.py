@@ -12,6 +12,7 @@ from soilprobe_edge.domain.position import Position
 
 BULK_DENSITY, STONES = "bulk_density_g_cm3", "stones_vol_pct"
 """Among the lab's values: the density of the fine earth, and the stones' share of the volume."""
+NOT_DETECTED = "n.d."
 
 
 class Estimate(NamedTuple):

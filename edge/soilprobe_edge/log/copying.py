@@ -86,6 +86,14 @@ def entry_id(rows: RowsByTable) -> str:
     return str(rows["entries"][0][1])
 
 
+def entry_kind(rows: RowsByTable) -> str:
+    return str(rows["entries"][0][2])
+
+
+def has_entry(connection: sqlite3.Connection, entry: str) -> bool:
+    return bool(_select(connection, "entries", "id = ?", entry))
+
+
 def counters_after(connection: sqlite3.Connection, entries: Iterable[str]) -> range:
     """From the latest of these entries that the log has, or else from its start."""
     find = "SELECT counter FROM entries WHERE id = ?"
@@ -96,7 +104,7 @@ def counters_after(connection: sqlite3.Connection, entries: Iterable[str]) -> ra
 
 def add_rows(connection: sqlite3.Connection, rows: RowsByTable) -> bool:
     """False if they are an entry that the log already has."""
-    if "entries" in rows and _select(connection, "entries", "id = ?", entry_id(rows)):
+    if "entries" in rows and has_entry(connection, entry_id(rows)):
         return False
     for table in _copied_tables():
         for row in rows.get(table.name, ()):

@@ -12,10 +12,8 @@ from soilprobe_edge.domain.bag import Bag
 from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position
-from soilprobe_edge.domain.profile import Estimate, LabLayer, Profile
+from soilprobe_edge.domain.profile import NOT_DETECTED, Estimate, LabLayer, Profile
 from soilprobe_edge.log.entries import by_digest, digest_of, withdrawn
-
-NOT_DETECTED = "n.d."
 
 _RESULTS = "SELECT * FROM lab_samples CROSS JOIN lab_results USING (lab_batch, sample)"
 
@@ -107,8 +105,12 @@ class LabBook:
     @cached_property
     def units(self) -> dict[str, str | None]:
         """By property, for every property that has results."""
+        return self.units_without(None)
+
+    def units_without(self, digest: str | None) -> dict[str, str | None]:
+        """As they would be if that batch were withdrawn."""
         units: dict[str, str | None] = {}
-        for batch in self._batch_order:
+        for batch in (row["id"] for key, row in self.batches.items() if key not in {digest, *self.withdrawn}):
             for name, unit in self._connection.execute(
                 "SELECT DISTINCT property, unit FROM lab_results WHERE lab_batch = ?", (batch,)
             ):
@@ -157,19 +159,20 @@ class LabBook:
         """The results that name no scanned core, by the keys of their field, survey and core."""
         found = defaultdict(list)
         for row in self._in_order(self._connection.execute(f"{_RESULTS} WHERE core IS NULL")):
-            found[field_key(row["field"]), field_key(self._survey(row)), field_key(row["core_name"])].append(
-                row
-            )
+            found[
+                field_key(row["field"]), field_key(self.survey_of(row)), field_key(row["core_name"])
+            ].append(row)
         return found
 
     def _core(self, row: sqlite3.Row) -> Core:
         position = None if row["latitude"] is None else Position(row["latitude"], row["longitude"])
         noon = datetime.combine(self._day(row), time(12)).isoformat()
         return Core(
-            row["core_name"], field=row["field"], position=position, time=noon, survey=self._survey(row)
+            row["core_name"], field=row["field"], position=position, time=noon, survey=self.survey_of(row)
         )
 
-    def _survey(self, row: sqlite3.Row) -> str:
+    def survey_of(self, row: sqlite3.Row) -> str:
+        """For a result that names no scanned core."""
         return row["survey"] or self._survey_on(row["field"], self._day(row))
 
     def _day(self, row: sqlite3.Row) -> date:

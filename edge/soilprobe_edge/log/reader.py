@@ -178,6 +178,11 @@ class LogReader:
 
         return read_scan(self.connection, scan_id)
 
+    def soil_of(self, scan_id: str) -> tuple[str, Depth]:
+        """The id of a scan's core, and its depth."""
+        scan = self._rows("scans", "id", scan_id).fetchone()
+        return scan["core"], Depth(scan["top_cm"], scan["bottom_cm"])
+
     def probe_of(self, scan_id: str) -> str:
         """The `probe_id` of the spectrometers that made a scan. Empty for a skipped depth."""
         scan = self.connection.execute("SELECT reference_set FROM scans WHERE id = ?", (scan_id,)).fetchone()

@@ -196,7 +196,7 @@ CREATE TABLE points (
     weight REAL,
     depths TEXT,
     revisits TEXT,
-    PRIMARY KEY (sampling_plan, point),
+    PRIMARY KEY (sampling_plan, field, point),
     FOREIGN KEY (sampling_plan, field, stratum) REFERENCES strata
 ) WITHOUT ROWID;
 
@@ -257,7 +257,6 @@ CREATE TABLE lab_results (
     qualifier TEXT,
     unit TEXT,
     method TEXT,
-    role TEXT,
     PRIMARY KEY (lab_batch, sample, property, replicate),
     FOREIGN KEY (lab_batch, sample) REFERENCES lab_samples
 ) WITHOUT ROWID

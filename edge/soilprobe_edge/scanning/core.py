@@ -198,7 +198,7 @@ class CoreInProgress:
 
 
 class OtherCoreError(InputError):
-    """The name belongs to a core with other depths, or of another field."""
+    """The name belongs to a core with other depths, or of another field or survey."""
 
 
 def _last_of_its_name(log: LogReader, wanted: Core) -> Core | None:
@@ -228,6 +228,8 @@ def _difference(wanted: Core, logged: Core) -> str | None:
         return f"with other depths ({describe_plan(logged.plan)})"
     if wanted.field is not None and field_key(wanted.field) != field_key(logged.field):
         return f"in the field {logged.field}" if logged.field else "with no field"
+    if wanted.survey and field_key(wanted.survey) != field_key(logged.survey):
+        return f"in the survey {logged.survey}" if logged.survey else "in the survey of its date"
     return None
 
 

@@ -63,6 +63,7 @@ class Routine:
         plan: DepthPlan | None = None,
         *,
         field: str | None = None,
+        survey: str | None = None,
         new: bool = False,
         reopen: bool = False,
     ) -> CoreInProgress:
@@ -71,7 +72,14 @@ class Routine:
         `new` always begins one. With `reopen`, or with no plan, it goes on even with a finished one.
         """
         synthetic = self._stage is not None and self._stage.synthetic_soil
-        wanted = Core(name, plan or {}, field, emulated=self.probe.emulated, synthetic_soil=synthetic)
+        wanted = Core(
+            name,
+            plan or {},
+            field,
+            emulated=self.probe.emulated,
+            synthetic_soil=synthetic,
+            survey=survey or None,
+        )
 
         def begin() -> CoreInProgress:
             core = CoreInProgress(self._log, self._models, wanted, new=new, reopen=reopen)

@@ -105,6 +105,20 @@ class ModelStore:
             self.load(earlier)
         return earlier
 
+    def losses(self) -> list[str]:
+        """A sentence on the targets that the model before had and the active one lacks, if there are any."""
+        try:
+            now, before = (
+                [one.name for one in self.manifest(install).targets] for install in self.installs()[:2]
+            )
+        except (BundleError, ValueError):  # There is no model before, or none that can be read.
+            return []
+        if lacking := ", ".join(format_cell(name) for name in before if name not in now):
+            return [
+                f"this model lacks {lacking}, which the one before had: new scans get none, and old ones keep theirs"
+            ]
+        return []
+
     def manifest(self, install: Install) -> Manifest:
         """Checks the stored file without running it."""
         return Bundle.unpack(read_packed(self._verified(install)), install.name).manifest

@@ -7,22 +7,26 @@ from soilprobe_edge.arrays import Floats, Integers
 _BATCH_SIZE = 512
 
 
-def kennard_stone(points: Floats, count: int, groups: Integers | None = None) -> Integers:
+def kennard_stone(
+    points: Floats, count: int, groups: Integers | None = None, given: Floats | None = None
+) -> Integers:
     """Rows in order of selection: the two farthest apart, then always the farthest from those chosen.
 
     With `groups`, `count` is a number of groups, and a chosen row brings the rest of its group.
-    If there are fewer than `count`, all are chosen.
+    If there are fewer than `count`, all are chosen. The points that are `given` count as chosen beforehand.
     """
     groups = np.arange(len(points)) if groups is None else groups
+    given = (points[:0] if given is None else given) - points.mean(axis=0)
     count, points = min(count, len(np.unique(groups))), points - points.mean(axis=0)
     norms = np.einsum("ij,ij->i", points, points)
-    nearest, chosen = np.full(len(points), np.inf), list[Integers]()
-    first_two = _farthest_pair(points, norms)
+    nearest, chosen = _to_nearest(points, norms, given), list[Integers]()
     while len(chosen) < count:
         # Distances only shrink, so while one of the farthest rows leads all the others, those can wait.
         ranked = np.argsort(-nearest, kind="stable")
-        leaders = np.array(first_two) if not chosen else np.sort(ranked[:_BATCH_SIZE])
-        lead = nearest[ranked[_BATCH_SIZE:]].max(initial=-np.inf) if chosen else -np.inf
+        if chosen or len(given):
+            leaders, lead = np.sort(ranked[:_BATCH_SIZE]), nearest[ranked[_BATCH_SIZE:]].max(initial=-np.inf)
+        else:
+            leaders, lead = np.array(_farthest_pair(points, norms)), -np.inf
         own_points, own_norms, own_nearest, before = (
             points[leaders],
             norms[leaders],
@@ -34,8 +38,7 @@ def kennard_stone(points: Floats, count: int, groups: Integers | None = None) ->
             own_nearest = np.minimum(own_nearest, _to_nearest(own_points, own_norms, points[rows]))
             own_nearest[groups[leaders] == groups[rows[0]]] = -np.inf
         added = np.concatenate(chosen[before:])
-        for start in range(0, len(added), _BATCH_SIZE):
-            nearest = np.minimum(nearest, _to_nearest(points, norms, points[added[start:][:_BATCH_SIZE]]))
+        nearest = np.minimum(nearest, _to_nearest(points, norms, points[added]))
         nearest[added] = -np.inf
     return np.concatenate(chosen)
 
@@ -55,7 +58,12 @@ def _farthest_pair(points: Floats, norms: Floats) -> list[int]:
 
 
 def _to_nearest(points: Floats, norms: Floats, others: Floats) -> Floats:
-    return np.asarray(_squared_distances(points, norms, others).min(axis=0))
+    nearest = np.full(len(points), np.inf)
+    for start in range(0, len(others), _BATCH_SIZE):
+        nearest = np.minimum(
+            nearest, _squared_distances(points, norms, others[start:][:_BATCH_SIZE]).min(axis=0)
+        )
+    return nearest
 
 
 def _squared_distances(points: Floats, norms: Floats, others: Floats) -> Floats:

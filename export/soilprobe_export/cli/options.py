@@ -51,13 +51,25 @@ interval = click.option(
 csv_output = click.option(
     "-o", "--output", type=NEW_FILE, metavar="FILE", help="Write the CSV here, not to stdout."
 )
-units = click.option(
+
+
+def pairs(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    """An option that repeats, as COL=VALUE, and gives a dictionary."""
+    return click.option(
+        flag,
+        name,
+        multiple=True,
+        metavar=metavar,
+        callback=lambda context, option, texts: dict(_pair(text, option) for text in texts),
+        help=text,
+    )
+
+
+units: Callable[[Any], Any] = pairs(
     "--unit",
     "units",
-    multiple=True,
-    metavar="COL=UNIT",
-    callback=lambda context, option, texts: dict(_pair(text, option) for text in texts),
-    help="A target's unit, such as %, g/kg or pH. Predictions stay within its bounds.",
+    "COL=UNIT",
+    "A target's unit, such as %, g/kg or pH. Predictions stay within its bounds.",
 )
 
 

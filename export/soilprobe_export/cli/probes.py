@@ -1,11 +1,12 @@
 """`soilprobe push` and `soilprobe pull`"""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from soilprobe_edge.cli.options import data_option
 from soilprobe_edge.errors import SoilprobeError
@@ -37,12 +38,18 @@ def _with_ssh_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
-@click.argument("words", metavar="MODEL HOST...", nargs=-1, required=True)
+@click.argument("words", metavar="[MODEL] HOST...", nargs=-1, required=True)
 @click.option("--rollback", is_flag=True, help="Take no MODEL, and go back to the one before on each HOST.")
+@data_option
 @_with_ssh_options
-def push(words: tuple[str, ...], rollback: bool, **reach: Any) -> None:
-    """Send a model to probes over SSH. Each checks it, then makes it active."""
-    bundle, hosts = (None, words) if rollback else (Path(words[0]), words[1:])
+def push(words: tuple[str, ...], rollback: bool, data: Path, **reach: Any) -> None:
+    """Send a model to probes over SSH, with the data folder's lab results, orders, surveys and plans.
+
+    Each probe checks the model, then makes it active. Without MODEL, it keeps the one that it has.
+    """
+    first = Path(words[0])
+    has_model = not rollback and (first.suffix == ".soilmodel" or first.name != words[0] or first.is_file())
+    bundle, hosts = (first, words[1:]) if has_model else (None, words)
     if any(host.endswith(".soilmodel") for host in hosts):
         raise click.UsageError(
             "--rollback takes only hosts." if rollback else "give one model, then the hosts."
@@ -53,14 +60,34 @@ def push(words: tuple[str, ...], rollback: bool, **reach: Any) -> None:
         raise click.UsageError(f"there is no model at {bundle}.")
     probes = _probes_at(hosts, **reach)
 
+    from soilprobe_edge.log.reader import require_log
     from soilprobe_edge.model.bundle import Bundle, read_packed
     from soilprobe_export.remote import pushing
 
-    if bundle is None:
-        _on_each(probes, lambda probe: _describe(pushing.roll_back(probe)))
+    if rollback:
+        _on_each(probes, lambda probe: [_describe(pushing.roll_back(probe))])
         return
-    Bundle.unpack(read_packed(bundle), str(bundle))  # A bad file is refused once, before any probe is called.
-    _on_each(probes, lambda probe: _describe(pushing.push(bundle, probe)))
+    if click.get_current_context().get_parameter_source("data") is ParameterSource.COMMANDLINE:
+        require_log(data)
+    records = pushing.read_records(data)
+    if bundle:
+        Bundle.unpack(
+            read_packed(bundle), str(bundle)
+        )  # A bad file is refused once, before any probe is called.
+    elif not records:
+        raise click.UsageError(
+            f"{data} has no lab results, orders, surveys or plans to send: give a model, or --data."
+        )
+
+    def push_one(probe: "Remote") -> Iterator[str]:
+        if bundle:
+            yield _describe(pushing.push(bundle, probe))
+        if records:
+            added = pushing.push_records(records, probe)
+            news = ", ".join(f"{kind.replace('_', ' ')}: {number:,}" for kind, number in added.items())
+            yield f"new from {data} are {news}" if added else f"nothing in {data} is new to it"
+
+    _on_each(probes, push_one)
 
 
 def _describe(active: "Install") -> str:
@@ -78,12 +105,12 @@ def pull(hosts: tuple[str, ...], data: Path, **reach: Any) -> None:
     """
     from soilprobe_export.remote import pulling
 
-    def pull_one(probe: "Remote") -> str:
+    def pull_one(probe: "Remote") -> Iterator[str]:
         try:
             scans = pulling.pull(probe, data, lambda done, of: _show(f"{probe.host}: {done / of:.0%}"))
         finally:
             _show("")
-        return f"{scans:,} new scan{'s' * (scans != 1)} in {data}"
+        yield f"{scans:,} new scan{'s' * (scans != 1)} in {data}"
 
     _on_each(_probes_at(hosts, **reach), pull_one)
 
@@ -101,19 +128,21 @@ def _probes_at(
     return [Remote(host, ssh_config, remote_data, command) for host in dict.fromkeys(hosts)]
 
 
-def _on_each(probes: Sequence["Remote"], action: Callable[["Remote"], str]) -> None:
+def _on_each(probes: Sequence["Remote"], action: Callable[["Remote"], Iterable[str]]) -> None:
     """One after another, since ssh may ask for a password. A probe that fails does not stop the others."""
     failed = []
     for probe in probes:
         try:
-            click.echo(f"{probe.host}: {format_cell(action(probe))}")
+            for line in action(probe):
+                click.echo(f"{probe.host}: {format_cell(line)}")
         except SoilprobeError as error:
             if len(probes) == 1:
                 raise SoilprobeError(f"{probe.host}: {error}") from error
             failed.append(probe.host)
             click.echo(f"{probe.host}: FAILED: {error}")
-        for warning in probe.warnings:
-            click.echo(f"{probe.host}: {warning}", err=True)
+        finally:
+            for warning in probe.warnings:
+                click.echo(f"{probe.host}: {warning}", err=True)
     if failed:
         raise SoilprobeError(
             f"{len(failed)} of {len(probes)} probes failed: see above, and try {', '.join(failed)} again"

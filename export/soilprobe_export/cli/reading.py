@@ -97,7 +97,12 @@ _FOR_ALL_FILES: dict[str, dict[str, Any]] = {
     "dark": {"type": FILE, "multiple": True, "metavar": "FILE", "help": "Dark spectrum, for raw counts."},
     "white": {"type": FILE, "multiple": True, "metavar": "FILE", "help": "White reference, for raw counts."},
     "panel": {"type": FILE, "metavar": "FILE", "help": "The white panel's own reflectance, 0 to 1."},
-    "lab": {"type": FILE, "metavar": "FILE", "help": "A sheet of lab values to join to the spectra."},
+    "lab": {
+        "type": FILE,
+        "multiple": True,
+        "metavar": "FILE",
+        "help": "A sheet of lab values to join to the spectra. Repeats.",
+    },
     "lab_id": {"metavar": "COL", "help": "The lab sheet's column of ids.  [default: as --id]"},
     "core_depths": {
         "metavar": "CORE,TOP,BOTTOM",
@@ -129,20 +134,45 @@ _FOR_ALL_FILES: dict[str, dict[str, Any]] = {
 }
 
 
+_FOR_SHEETS: dict[str, dict[str, Any]] = {
+    **{name: _BY_FILE[name] for name in ("encoding", "decimal")},
+    "sheet": {"metavar": "NAME", "help": "The worksheet, if several could be meant."},
+    **{name: _FOR_ALL_FILES[name] for name in ("roles", "missing")},
+    "id_column": {
+        "flag": "--lab-id --id",
+        "metavar": "COL",
+        "help": "The column with the bags' ids or the samples', if its name does not tell.",
+    },
+    "core_depths": _FOR_ALL_FILES["core_depths"]
+    | {
+        "flag": "--lab-core-depths --core-depths",
+        "help": "Or the columns of core and depths. CORE,DEPTH is for 10-20.",
+    },
+}
+
+
 def with_reader(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the reading options, and hands them to the command as `reader`."""
+    return _with_options(command, _BY_FILE | _FOR_ALL_FILES)
 
+
+def with_sheet_reader(command: Callable[..., None]) -> Callable[..., None]:
+    """As `with_reader`, for a command whose `files` are lab sheets."""
+    return _with_options(command, _FOR_SHEETS)
+
+
+def _with_options(command: Callable[..., None], offered: dict[str, dict[str, Any]]) -> Callable[..., None]:
     @wraps(command)
     def run(**others: Any) -> None:
-        settings = {name: others.pop(name) for name in _FOR_ALL_FILES}
+        settings = {name: others.pop(name) for name in offered}
         settings["roles"] = dict(map(_role, settings["roles"]))
-        for name in _BY_FILE:
-            settings[name], settings[f"{name}_of"] = _by_file(name, others.pop(name))
+        for name in offered.keys() & _BY_FILE:
+            settings[name], settings[f"{name}_of"] = _by_file(name, settings[name])
         command(reader=Reader(ReadOptions(**settings)), **others)
 
-    for name, details in reversed((_BY_FILE | _FOR_ALL_FILES).items()):
+    for name, details in reversed(offered.items()):
         settings = {"flag": f"--{name.replace('_', '-')}", "multiple": name in _BY_FILE, **details}
-        click.option(settings.pop("flag"), name, **settings)(run)
+        click.option(*settings.pop("flag").split(), name, **settings)(run)
     return run
 
 
@@ -162,6 +192,8 @@ def _by_file(name: str, texts: Sequence[str]) -> tuple[str | None, dict[Path, st
             f"give one --{name} for all, and --{name} FILE=... for each file that differs."
         )
     exceptions = {Path(file): value for file, value in given if file}
+    if twice := [file for file, value in given if file and exceptions[Path(file)] != value]:
+        raise click.UsageError(f"--{name} is given twice for {twice[0]}: give one of them.")
     if strays := [path for path in exceptions if not path.exists()]:
         raise click.UsageError(f"--{name} names {strays[0]}, and there is no such file.")
     return min(general, default=None), exceptions

@@ -47,6 +47,11 @@ def fold(name: str) -> str:
     return " ".join(tidy(name).casefold().split())
 
 
+def plain_name(name: str) -> str:
+    """`Core ID` and `Top (cm)` are core_id and top_cm."""
+    return "_".join(re.findall(r"[^\W_]+", fold(name)))
+
+
 def is_summary(label: str) -> bool:
     """Whether this starts the kind of row that spreadsheet users put under their data."""
     return label.casefold().rstrip(":") in _SUMMARIES

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from soilprobe_edge.domain.profile import NOT_DETECTED
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells import (
     NO_VALUE,
@@ -54,6 +55,8 @@ class Notation:
     """Cells such as 1.234 that the file holds as numbers, and that are therefore in no doubt."""
     unit: str | None = None
     """If the source declares it."""
+    from_lab: bool = False
+    """The cells are a lab sheet's, or a log's lab values."""
 
     def in_column(self, cells: Iterable[str]) -> "Notation":
         """A column whose own cells show one decimal mark has that one, whatever the rest of its table does."""
@@ -72,6 +75,12 @@ class LabValue(NamedTuple):
     """For a cell that cannot be read."""
     undecided: str = ""
     """The option that would say what to do with it, if it lies beyond a limit and that option was not given."""
+    limit: tuple[str, float] | None = None
+    """For a value that was left out for lying beyond one: `<` or `>` and the limit, or `n.d.` and 0."""
+
+    @property
+    def is_result(self) -> bool:
+        return bool(self.limit) or not math.isnan(self.number)
 
 
 def decimal_marks_in(cells: Iterable[str]) -> str:
@@ -131,22 +140,22 @@ def _read_text(cell: str, notation: Notation) -> LabValue:
         if beyond[1] in ">\u2265":
             if notation.above_limit == "limit" and limit is not None:
                 return LabValue(limit, "taken as the limit")
-            return _left_out("above_limit", notation)
+            return _left_out("above_limit", notation, None if limit is None else (">", limit))
         if notation.below_limit == "half" and limit:
             return LabValue(limit / 2, "taken as half the limit")
-        return _left_out("below_limit", notation)
+        return _left_out("below_limit", notation, ("<", limit) if limit else (NOT_DETECTED, 0.0))
     if _NOT_DETECTED.fullmatch(cell):
         return (
             LabValue(0.0, "taken as zero")
             if notation.not_detected == "zero"
-            else _left_out("not_detected", notation)
+            else _left_out("not_detected", notation, (NOT_DETECTED, 0.0))
         )
     raise InputError("put a plain number there, leave it empty, or give that text to `missing`")
 
 
-def _left_out(option: str, notation: Notation) -> LabValue:
+def _left_out(option: str, notation: Notation, limit: tuple[str, float] | None) -> LabValue:
     undecided = "" if getattr(notation, option) else option
-    return LabValue(math.nan, f"left out as {_CENSORED[option][0]}", undecided=undecided)
+    return LabValue(math.nan, f"left out as {_CENSORED[option][0]}", undecided=undecided, limit=limit)
 
 
 def _number(text: str, notation: Notation) -> float | None:

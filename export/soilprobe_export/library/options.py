@@ -25,6 +25,7 @@ ROLES = {
     "x": ("x",),
     "y": ("y",),
     "survey": ("survey",),
+    "date": ("sampled_on", "sampling_date", "sample_date", "date_sampled", "date", "year"),
     "instrument": ("instrument", "probe"),
     "cautions": ("cautions", "flags"),
 }
@@ -39,7 +40,7 @@ CHOICES = {
     "above_limit": ("omit", "limit"),
     "not_detected": ("omit", "zero"),
 }
-_LISTS = ("dark", "white", "missing", "core_depths", "lab_core_depths", "splices")
+_LISTS = ("lab", "dark", "white", "missing", "core_depths", "lab_core_depths", "splices")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +67,7 @@ class ReadOptions:
     white: Sequence[Input] = ()
     panel: "Input | None" = None
 
-    lab: "Input | None" = None
+    lab: Sequence[Input] = ()
     lab_id: str | None = None
     core_depths: Sequence[str] = ()
     """Columns of the spectra: core, top and bottom, or core and depth."""
@@ -92,10 +93,6 @@ class ReadOptions:
                 raise InputError(
                     f"give `core_depths` as core, top and bottom, or core and depth, not {list(columns)}"
                 )
-        if self.lab is None and (self.lab_id or self.core_depths or self.lab_core_depths):
-            raise InputError(
-                "`lab_id` and `core_depths` say how to join a lab sheet: give it with `lab=FILE`"
-            )
         if not self.white and (self.dark or self.panel is not None):
             raise InputError(
                 "`dark` and `panel` are of no use without a white reference: give `white=FILE` too"
@@ -104,7 +101,7 @@ class ReadOptions:
     @property
     def side_files(self) -> list[Path]:
         """Inputs that are not spectra of samples."""
-        return [Path(file) for file in (*self.dark, *self.white, self.panel, self.lab) if is_path(file)]
+        return [Path(file) for file in (*self.dark, *self.white, self.panel, *self.lab) if is_path(file)]
 
     @property
     def declared_roles(self) -> dict[str, str | None]:
@@ -117,7 +114,14 @@ def is_path(given: object) -> TypeGuard[FilePath]:
     return isinstance(given, str | os.PathLike)
 
 
+def names_in(given: Any) -> tuple[str, ...]:
+    """One name or several. A survey such as 2026 may be given as a number."""
+    return tuple(map(str, one_or_several(given)))
+
+
 def one_or_several(given: Any) -> list[Any]:
-    """Text and DataFrames can be iterated over, but are one thing each."""
+    """Text and DataFrames can be iterated over, but are one thing each. None is no thing."""
+    if given is None:
+        return []
     is_one = is_path(given) or hasattr(given, "columns") or not isinstance(given, Iterable)
     return [given] if is_one else list(given)

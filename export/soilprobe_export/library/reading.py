@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library import limits
-from soilprobe_export.library.cells import has_column, tidy
+from soilprobe_export.library.cells import tidy
 from soilprobe_export.library.cleaning import to_library
 from soilprobe_export.library.counts import References
 from soilprobe_export.library.formats.measured import Measured
@@ -43,7 +44,7 @@ def read_library(
     dark: "Input | Sequence[Input]" = (),
     white: "Input | Sequence[Input]" = (),
     panel: "Input | None" = None,
-    lab: "Input | None" = None,
+    lab: "Input | Sequence[Input]" = (),
     lab_id: str | None = None,
     core_depths: Sequence[str] = (),
     lab_core_depths: Sequence[str] = (),
@@ -71,7 +72,7 @@ def read_library(
         replicates: `keep` or `average` the spectra that share an id.
         dark, white: The reference spectra for raw counts.
         panel: The white panel's own reflectance, 0-1.
-        lab: A sheet of lab values to join to the spectra.
+        lab: One sheet of lab values or several, to join to the spectra.
         lab_id: Its column of ids, if that has another name.
         core_depths: Join it by these columns instead: core, top and bottom in cm, or core and depth.
         lab_core_depths: Their names in the lab sheet, if they differ.
@@ -95,13 +96,13 @@ def as_library(given: LibraryInput, quantity: str | None) -> Library:
 
 
 def read_with(inputs: Sequence[Input], options: ReadOptions, *, lab: bool = True) -> Library:
+    if not options.lab and (options.lab_id or options.core_depths or options.lab_core_depths):
+        raise InputError("`lab_id` and `core_depths` say how to join a lab sheet: give it with `lab=FILE`")
     library = _read_spectra(inputs, options)
     if options.id_pattern:
         library = shorten_ids(library, options.id_pattern)
-    if options.lab is not None and lab:
-        sheet = open_source(options.lab, options)
-        beside_spectra = is_path(options.lab) and any(map(sheet.path.samefile, filter(is_path, inputs)))
-        library = join_lab(library, sheet, beside_spectra=beside_spectra)
+    if options.lab and lab:
+        library = join_lab(library, options, [Path(given) for given in inputs if is_path(given)])
     if options.replicates == "average":
         library = average_replicates(library)
     return _with_roles(library, options, strictly=lab)
@@ -110,11 +111,7 @@ def read_with(inputs: Sequence[Input], options: ReadOptions, *, lab: bool = True
 def _with_roles(library: Library, options: ReadOptions, *, strictly: bool) -> Library:
     """Paired scans and an instrument's spectra need not have the columns that are declared for the library."""
     samples = library.samples
-    declared = {
-        role: name
-        for role, name in options.declared_roles.items()
-        if strictly or not name or has_column(name, samples.columns)
-    }
+    declared = options.declared_roles if strictly else samples.roles_it_has(options.declared_roles)
     named = [
         " or ".join(names) + f" as {role}" * (names != [role])
         for role, names in samples.columns_by_role(declared).items()

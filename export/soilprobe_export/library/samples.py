@@ -1,6 +1,5 @@
 """The table of samples: all that is known of each spectrum, apart from the spectrum itself."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,16 @@ from soilprobe_edge.domain.depth import parse_depth
 from soilprobe_edge.domain.flags import CAUTIONS, STANDARD_FAILED, WHITE_DRIFTED
 from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
-from soilprobe_export.library.cells import NO_VALUE, SENTINELS, as_text, find_column, fold, to_number
+from soilprobe_export.library.cells import (
+    NO_VALUE,
+    SENTINELS,
+    as_text,
+    find_column,
+    fold,
+    has_column,
+    plain_name,
+    to_number,
+)
 from soilprobe_export.library.lab_values import PLAIN, LabValue, Notation, read_lab_value, require_usable
 from soilprobe_export.library.options import ROLES
 
@@ -156,17 +164,16 @@ class Samples:
         """The columns that are declared for each role, or else those with one of its usual names."""
         named = {role: [find_column(name, self.columns)] for role, name in declared.items() if name}
         spoken_for = {name for names in named.values() for name in names}
-        # `Core ID` and `Top (cm)` are core_id and top_cm.
-        free = {
-            "_".join(re.findall(r"[^\W_]+", fold(name))): name
-            for name in self.columns
-            if name not in spoken_for
-        }
+        free = {plain_name(name): name for name in self.columns if name not in spoken_for}
         found = {
             role: named.get(role, []) if role in declared else [free[name] for name in usual if name in free]
             for role, usual in ROLES.items()
         }
         return {role: names for role, names in found.items() if names}
+
+    def roles_it_has(self, declared: Mapping[str, str | None]) -> dict[str, str | None]:
+        """Without the roles that were declared for another table's columns."""
+        return {role: name for role, name in declared.items() if not name or has_column(name, self.columns)}
 
     def with_roles(self, declared: Mapping[str, str | None]) -> "Samples":
         """Where several columns have one role, as in joined files, each row takes the first that it has."""
@@ -188,6 +195,11 @@ class Samples:
     @property
     def surveys(self) -> list[str]:
         return self._role("survey").labels
+
+    @property
+    def dates(self) -> list[str]:
+        """As they were written."""
+        return self._role("date").labels
 
     @property
     def instruments(self) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.link import GREETING, VERSION, CutShortError, Message, receive, send
+from soilprobe_edge.link import GREETING, VERSIONS, CutShortError, Message, receive, send
 from soilprobe_edge.tables import format_cell
 
 # ssh may hand a host's name to a local shell, through ProxyCommand.
@@ -25,6 +25,7 @@ _LAST_WORDS_S = 5
 _IF_DROPPED = {
     "install": "the probe has the old model or the new one, whole; push again",
     "rollback": "see whether it went back with `soilprobe models list` there",
+    "add": "the probe has all of the records or none; push again",
     "entries": "what arrived is kept; pull again for the rest",
 }
 
@@ -41,7 +42,7 @@ class Remote:
     """The probe's data folder, if not its usual one."""
     command: str = "soilprobe"
     warnings: list[str] = field(default_factory=list, init=False)
-    """What the probe had to say of itself with its last answer."""
+    """What the probe had to say of itself with its answers."""
 
     def __post_init__(self) -> None:
         if not _HOST.fullmatch(self.host):
@@ -60,13 +61,16 @@ class Remote:
             try:
                 # If the probe stops listening, its answer says why.
                 with suppress(OSError), ssh.stdin:
-                    send(ssh.stdin, {"version": VERSION, "action": action, "data": self.data, **details})
+                    send(
+                        ssh.stdin,
+                        {"version": VERSIONS[action], "action": action, "data": self.data, **details},
+                    )
                 greeted = GREETING in ssh.stdout
                 while "done" not in (message := receive(ssh.stdout)):
                     if "error" in message:
                         raise RemoteError(format_cell(message["error"]))
                     yield message
-                self.warnings = [format_cell(warning) for warning in message["warnings"]]
+                self.warnings = list(dict.fromkeys([*self.warnings, *map(format_cell, message["warnings"])]))
             except CutShortError:
                 _let_end(ssh)
                 said = _last_lines(complaints)

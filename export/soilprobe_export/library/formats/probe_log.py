@@ -8,6 +8,7 @@ from soilprobe_edge.database import DamagedError
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_export.library.formats.measured import Measured
+from soilprobe_export.library.logged import LoggedScan, logged_columns, logged_scans
 from soilprobe_export.library.source import Source
 from soilprobe_export.library.wording import count, some
 
@@ -25,7 +26,6 @@ def read(source: Source) -> Measured:
     from soilprobe_edge.log.reader import read_log_file
     from soilprobe_edge.log.records import Status
     from soilprobe_edge.scanning.prediction import GRID, logged_bands
-    from soilprobe_export.library.logged import LoggedScan, logged_columns, logged_scans
 
     left_out: dict[str, list[str]] = defaultdict(list)
     kept: list[LoggedScan] = []
