@@ -1,18 +1,58 @@
 """`soilprobe results`"""
 
 import sys
+from collections.abc import Callable
 from datetime import datetime
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from soilprobe_edge.cli.options import data_option
+from soilprobe_edge.cli.options import data_option, fields_option, surveys_option
 
 _FORMATS = ("csv", "xlsx", "geojson", "gpkg", "html")
 _BINARY = ("xlsx", "gpkg")
 _DAY: dict[str, Any] = {"type": click.DateTime(["%Y-%m-%d"]), "metavar": "YYYY-MM-DD"}
 _GIVEN = "NUMBER|TARGET|FILE"
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def with_stock_options(usual_esm: str, usual_reference: str) -> Callable[[Command], Command]:
+    """The keywords of `stock_options`, which `survey` takes too."""
+    options = [
+        click.option("--stocks", metavar="INTERVALS", help="Carbon stocks in t/ha over 0-30,0-100 (cm)."),
+        click.option(
+            "--carbon", metavar="TARGET", help="For stocks: the target that is carbon or organic matter."
+        ),
+        click.option(
+            "--carbon-factor",
+            type=float,
+            metavar="SHARE",
+            help="The share of it that is carbon.  [default: by its name, 1 for carbon and 0.58 for organic matter]",
+        ),
+        click.option(
+            "--bulk-density",
+            metavar=_GIVEN,
+            help="For stocks: of the fine earth, in g/cm3.  [default: the lab's]",
+        ),
+        click.option(
+            "--stones",
+            metavar=_GIVEN,
+            help="For stocks: % by volume.  [default: the density's file, the lab's, or 0]",
+        ),
+        click.option(
+            "--esm",
+            type=click.Choice(("layers", "spline")),
+            help=f"Equivalent mass: fine earth by layers, or mineral soil by a spline.  [default: {usual_esm}]",
+        ),
+        click.option(
+            "--reference", metavar="ID", help=f"The core that sets that mass.  [default: {usual_reference}]"
+        ),
+        click.option("--reference-mass", type=float, metavar="T_HA", help="Or that mass itself."),
+    ]
+    return lambda command: reduce(lambda so_far, option: option(so_far), reversed(options), command)
 
 
 @click.command()
@@ -21,29 +61,20 @@ _GIVEN = "NUMBER|TARGET|FILE"
     "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write here, not to stdout."
 )
 @click.option("--core", "cores", multiple=True, metavar="ID", help="Only this core. Repeats.")
-@click.option("--field", "fields", multiple=True, metavar="NAME", help="Only this field. Repeats.")
+@fields_option
+@surveys_option
 @click.option("--date", "day", help="Only cores begun on this day.", **_DAY)
 @click.option("--since", help="Only cores begun on or after this day.", **_DAY)
 @click.option("--until", help="Only cores begun on or before this day.", **_DAY)
 @click.option("--means", metavar="INTERVALS", help="Depth means over 0-30,30-60 (cm), or `standard`.")
-@click.option("--stocks", metavar="INTERVALS", help="Carbon stocks in t/ha over 0-30,0-100 (cm).")
-@click.option("--carbon", metavar="TARGET", help="For stocks: the target that is carbon.")
-@click.option("--bulk-density", metavar=_GIVEN, help="For stocks: of the fine earth, in g/cm3.")
-@click.option(
-    "--stones", metavar=_GIVEN, help="For stocks: % by volume.  [default: the density's file, or 0]"
-)
-@click.option(
-    "--reference",
-    metavar="ID",
-    help="The core that sets the equivalent mass.  [default: the fields' lightest]",
-)
-@click.option("--reference-mass", type=float, metavar="T_HA", help="Or that mass of fine earth itself.")
+@with_stock_options("layers", "the fields' lightest")
 @data_option
 def results(
     kind: str | None,
     output: Path | None,
     cores: tuple[str, ...],
     fields: tuple[str, ...],
+    surveys: tuple[str, ...],
     day: datetime | None,
     since: datetime | None,
     until: datetime | None,
@@ -66,12 +97,15 @@ def results(
     stocks = stock_options(**for_stocks)
     if output:
         require_replaceable(output)
-    with open_export(data, Selection(cores, fields, first, last), means=means, stocks=stocks) as export:
+    selection = Selection(cores, fields, first, last, surveys=surveys)
+    with open_export(data, selection, means=means, stocks=stocks) as export:
         write = load_writer(kind)
         if output:
             save(export, write, output)
         else:
             write(export, sys.stdout.buffer)
+    if export.stocks and (share := export.stocks.recipe.carbon_share) != 1:
+        click.echo(f"Carbon is taken as {share:g} times {export.stocks.options.carbon}.", err=True)
     if export.practice_left_out:
         click.echo(f"Emulated cores left out: {export.practice_left_out:,}. --core shows one.", err=True)
 

@@ -11,9 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from soilprobe_edge.domain.depth import Depth, parse_horizon, parse_steps, require_downward
-from soilprobe_edge.domain.profile import Estimate, Profile
+from soilprobe_edge.domain.profile import Estimate, Layer, Profile
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.table import (
+    LAB_SUFFIX,
     PlacedRow,
     ResultTable,
     TableColumn,
@@ -72,6 +73,23 @@ def covering(layers: Layers[T], interval: Depth, what: str) -> list[tuple[Depth,
     return inside
 
 
+def lab_layers(profile: Profile, target: str) -> list[Layer]:
+    """The lab's layers with a value of this target, but for any bulked sample whose parts were analysed too."""
+    known = [layer for layer in profile.lab if target in layer.estimates]
+    if all(upper.depth.bottom_cm <= lower.depth.top_cm for upper, lower in pairwise(known)):
+        return list(known)
+
+    def parts_of(whole: Layer) -> list[Layer]:
+        return [one for one in known if one.depth != whole.depth and whole.depth.holds(one.depth)]
+
+    def is_made_up(whole: Layer) -> bool:
+        return sum(part.depth.thickness for part in parts_of(whole)) >= whole.depth.thickness
+
+    wholes = [layer for layer in known if not is_made_up(layer)]
+    inside = [part.depth for whole in wholes for part in parts_of(whole)]
+    return [layer for layer in wholes if layer.depth not in inside]
+
+
 def gaps_in(layers: Layers[T], interval: Depth = EVERY_DEPTH) -> list[Depth]:
     """The parts of an interval that lie between two layers, and in none."""
     gaps, reached = [], None
@@ -98,16 +116,20 @@ def fill_gaps(layers: Layers[Sequence[float]], interval: Depth) -> list[tuple[De
     return list(zip(gaps, means.clip(floors).tolist(), strict=True))
 
 
+def fill_estimates(layers: Layers[Estimate], interval: Depth) -> list[tuple[Depth, Estimate]]:
+    """The spline of the lows could cross that of the values, so it is the interval's two arms that are splined."""
+    arms = [(depth, (value, value - low, high - value)) for depth, (value, low, high) in layers]
+    return [
+        (gap, Estimate(value, value - below, value + above))
+        for gap, (value, below, above) in fill_gaps(arms, interval)
+    ]
+
+
 def integral(
     layers: Layers[Estimate], interval: Depth, what: str, weight: Callable[[Depth], float]
 ) -> IntervalEstimate:
     """The sum of each part's value times its weight, such as its share of the thickness, or its mass."""
-    # The spline of the lows may cross that of the values, so the interval's two arms have their own.
-    arms = [(depth, (value, value - low, high - value)) for depth, (value, low, high) in layers]
-    filled = [
-        (gap, Estimate(value, value - below, value + above))
-        for gap, (value, below, above) in fill_gaps(arms, interval)
-    ]
+    filled = fill_estimates(layers, interval)
     parts = covering([*layers, *filled], interval, what)
     total = weighted_sum((weight(part), estimate) for _, part, estimate in parts)
     # A spline rests on every layer.
@@ -134,6 +156,8 @@ class IntervalResult:
     profile: Profile
     interval: Depth
     estimates: dict[str, Estimate] = field(default_factory=dict)
+    lab: dict[str, float] = field(default_factory=dict)
+    """The same from the lab's values, where they cover the whole interval."""
     units: dict[str, str | None] = field(default_factory=dict)
     details: dict[str, Cell] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
@@ -166,7 +190,9 @@ def interval_table(
     estimates: Sequence[str],
     details: Sequence[TableColumn],
     results_of: Callable[[Profile], Iterable[IntervalResult]],
+    measured: Sequence[str] = (),
 ) -> ResultTable[Profile]:
+    """`measured` are the figures that the lab has too, each of which gets a column after all the others."""
     columns = [
         *leading_columns(estimates),
         *texts("flags", "missing"),
@@ -174,13 +200,18 @@ def interval_table(
         *texts("field", "date"),
         *numbers("latitude", "longitude"),
         *texts("units", "model", "emulated", "synthetic_soil"),
+        *numbers(*(name + LAB_SUFFIX for name in measured)),
     ]
     return ResultTable(
-        name, columns, lambda profile: (_row(result, estimates, details) for result in results_of(profile))
+        name,
+        columns,
+        lambda profile: (_row(result, estimates, details, measured) for result in results_of(profile)),
     )
 
 
-def _row(result: IntervalResult, estimates: Sequence[str], details: Sequence[TableColumn]) -> PlacedRow:
+def _row(
+    result: IntervalResult, estimates: Sequence[str], details: Sequence[TableColumn], measured: Sequence[str]
+) -> PlacedRow:
     profile, place = result.profile, result.profile.position
     cells = [
         profile.core.name,
@@ -195,5 +226,6 @@ def _row(result: IntervalResult, estimates: Sequence[str], details: Sequence[Tab
         units_cell(result.units),
         ";".join(profile.models),
         *origin_cells(profile.core),
+        *map(result.lab.get, measured),
     ]
     return PlacedRow(cells, place)

@@ -1,12 +1,13 @@
 """Each core's thickness-weighted means."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
-from soilprobe_edge.results.intervals import IntervalResult, NotCovered, integral, interval_table
+from soilprobe_edge.results.intervals import IntervalResult, NotCovered, integral, interval_table, lab_layers
 from soilprobe_edge.results.table import ResultTable
 
 MEAN_ASSUMPTIONS = (
@@ -19,8 +20,8 @@ MEAN_ASSUMPTIONS = (
 class Means:
     intervals: Sequence[Depth]
 
-    def table(self, targets: Sequence[str]) -> ResultTable[Profile]:
-        return interval_table("means", targets, (), self.of)
+    def table(self, targets: Sequence[str], measured: Sequence[str] = ()) -> ResultTable[Profile]:
+        return interval_table("means", targets, (), self.of, measured)
 
     def of(self, profile: Profile) -> Iterator[IntervalResult]:
         """A result for each interval, with every target's mean in that target's unit."""
@@ -29,12 +30,24 @@ class Means:
             for target in profile.units:
                 with result.noting_gaps():
                     _add_mean(result, target)
+            for target in dict.fromkeys(name for layer in profile.lab for name in layer.estimates):
+                with suppress(NotCovered):
+                    _add_lab_mean(result, target)
             yield result
 
 
 def depth_share(interval: Depth) -> Callable[[Depth], float]:
     """The weight of each part of an interval in its mean."""
     return lambda part: part.thickness / interval.thickness
+
+
+def _add_lab_mean(result: IntervalResult, target: str) -> None:
+    known = lab_layers(result.profile, target)
+    layers = [(layer.depth, layer.estimates[target]) for layer in known]
+    mean = integral(layers, result.interval, "lab values", depth_share(result.interval))
+    if not mean.filled:
+        result.lab[target] = mean.estimate.value
+        result.units.setdefault(target, known[0].units[target])
 
 
 def _add_mean(result: IntervalResult, target: str) -> None:

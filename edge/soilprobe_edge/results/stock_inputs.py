@@ -6,13 +6,18 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
+from soilprobe_edge.domain import profile as profiles
+from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth, require_downward
 from soilprobe_edge.domain.profile import Estimate, Layer, Profile
+from soilprobe_edge.domain.survey import LONGEST_PAUSE
 from soilprobe_edge.domain.units import Quantity, factors_of, plain_unit
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.results.intervals import EVERY_DEPTH, Layers, weighted_sum
+from soilprobe_edge.results.intervals import EVERY_DEPTH, Layers, lab_layers, weighted_sum
 
 LayerSource = Callable[[Profile], Layers[float]]
 """Gives a core's bulk densities or stones, layer by layer."""
@@ -41,25 +46,31 @@ class StockProperty:
         layers = [(EVERY_DEPTH, self.given(number))]
         return lambda profile: layers
 
-    def predicted(self, target: str) -> LayerSource:
+    def of_target(self, target: str) -> LayerSource:
+        """From the lab's values of a core, or if it has none from the probe's."""
         return lambda profile: [
-            (depth, estimate.value) for depth, estimate in self.estimates(target, profile)
+            (depth, estimate.value)
+            for depth, estimate in self.estimates(target, lab_layers(profile, target) or profile.layers)
         ]
 
-    def estimates(self, target: str, profile: Profile) -> list[tuple[Depth, Estimate]]:
+    def estimates(
+        self, target: str, layers: Sequence[Layer], times: float = 1.0
+    ) -> list[tuple[Depth, Estimate]]:
+        """In the unit that `SoilColumn` takes."""
         return [
-            (layer.depth, weighted_sum([(self._factor(target, layer), estimate)]))
-            for layer in profile.layers
+            (layer.depth, weighted_sum([(times * self.factor(target, layer), estimate)]))
+            for layer in layers
             if (estimate := layer.estimates.get(target))
         ]
 
-    def _factor(self, target: str, layer: Layer) -> float:
-        unit, known = layer.units[target], ", ".join(self.factors)
+    def factor(self, target: str, layer: Layer) -> float:
+        unit = layer.units[target]
         if factor := self.factors.get(plain_unit(unit)):
             return factor
+        known = ", ".join(self.factors)
         problem = f"is in {unit}, which is no unit of {self.name}" if unit else "has no declared unit"
         if layer.model is None:
-            raise InputError(f"{target} {problem}: declare it as one of {known}")
+            raise InputError(f"{target} {problem}: declare it with `units`, as one of {known}")
         raise InputError(
             f"{target} {problem} in model {layer.model[:12]}: train with its unit declared ({known}), then rescore"
         )
@@ -67,12 +78,22 @@ class StockProperty:
 
 CARBON = StockProperty("carbon", factors_of(Quantity.MASS_SHARE), 0, 100, "carbon_pct")
 # From the lightest peat to solid quartz.
-DENSITY = StockProperty("bulk density", factors_of(Quantity.DENSITY), 0.01, 2.65, "bulk_density_g_cm3")
-STONES = StockProperty("stones", factors_of(Quantity.VOLUME_SHARE), 0, 99, "stones_vol_pct")
+DENSITY = StockProperty("bulk density", factors_of(Quantity.DENSITY), 0.01, 2.65, profiles.BULK_DENSITY)
+STONES = StockProperty("stones", factors_of(Quantity.VOLUME_SHARE), 0, 99, profiles.STONES)
+
+
+class _SheetRow(NamedTuple):
+    field: str
+    survey: str
+    day: date | None
+    layer: tuple[Depth, float] | None
 
 
 class LayerSheet:
-    """A CSV of bulk density or stones. Rows that name no core apply to every core that has no rows of its own."""
+    """A CSV of bulk density or stones. Rows that name no core apply to every core that has no rows of its own.
+
+    Rows that name a field or a survey are for its cores alone. Of several dates, a core takes the nearest visit's.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -89,24 +110,26 @@ class LayerSheet:
     def source(self, wanted: StockProperty) -> LayerSource:
         if self._header.count(wanted.column) != 1:
             raise InputError(f"{self._path} needs one column {wanted.column}: the name declares the unit")
-        by_core: defaultdict[str, list[tuple[Depth, float]]] = defaultdict(list)
+        by_core: defaultdict[str, list[_SheetRow]] = defaultdict(list)
+        dated = len({row.get("date") for row in self._rows.values()}) > 1
         for line, row in self._rows.items():
             try:
                 depth = require_downward(Depth(_number(row, "top_cm"), _number(row, "bottom_cm")))
-                layers = by_core[row.get("core", "")]
-                if row.get(wanted.column):
-                    layers.append((depth, wanted.given(_number(row, wanted.column))))
+                layer = (depth, wanted.given(_number(row, wanted.column))) if row.get(wanted.column) else None
+                place = field_key(row.get("field")), field_key(row.get("survey"))
+                by_core[row.get("core", "")].append(_SheetRow(*place, _day(row) if dated else None, layer))
             except InputError as error:
                 raise InputError(f"{self._path}, line {line}: {error}") from None
         spellings = {_loosely(name): name for name in by_core if name}
 
         def layers_of(profile: Profile) -> list[tuple[Depth, float]]:
-            name = profile.core.name.strip()
+            core, name = profile.core, profile.core.name.strip()
             if name not in by_core and (alike := spellings.get(_loosely(name))):
                 raise InputError(
                     f"{self._path} has rows for core {alike}, but none for {name}: correct or add them"
                 )
-            return by_core.get(name, by_core.get("", []))
+            rows = _rows_for(core, by_core.get(name, [])) or _rows_for(core, by_core.get("", []))
+            return [row.layer for row in rows if row.layer]
 
         return layers_of
 
@@ -129,6 +152,34 @@ class LayerSheet:
                 )
             rows[reader.line_num] = dict(zip(header, row, strict=False))
         return header, rows
+
+
+def _rows_for(core: Core, rows: Sequence[_SheetRow]) -> list[_SheetRow]:
+    """Those that name its field or survey come before those that name none."""
+    field, survey = field_key(core.field), field_key(core.survey)
+    kept = [row for row in rows if row.field == field] or [row for row in rows if not (row.field and field)]
+    kept = [row for row in kept if row.survey == survey] or [
+        row for row in kept if not (row.survey and survey)
+    ]
+    days = [row.day for row in kept if row.day]
+    if not days or not (cored := core.day):
+        return kept
+    nearest = min(days, key=lambda day: abs(day - cored))
+    own = [row for row in kept if row.day == nearest]
+    depths = [row.layer[0] for row in own if row.layer]
+    # One visit's layers may have been dug on several days.
+    visit = (
+        row for row in kept if row.day != nearest and abs((row.day or nearest) - nearest) <= LONGEST_PAUSE
+    )
+    return own + [row for row in visit if row.layer and not any(map(row.layer[0].overlap, depths))]
+
+
+def _day(row: dict[str, str]) -> date | None:
+    text = row.get("date", "")
+    try:
+        return date.fromisoformat(text[:10]) if text else None
+    except ValueError:
+        raise InputError(f"date is {text!r}: write it as 2026-05-31") from None
 
 
 def _loosely(name: str) -> tuple[str, ...]:

@@ -2,25 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from soilprobe_edge.domain.core import Core
-from soilprobe_edge.domain.depth import DEPTH_DECIMALS, Depth
-from soilprobe_edge.domain.profile import Estimate, Profile
+from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.profile import Profile
+from soilprobe_edge.domain.targets import carbon_share
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.intervals import (
-    EVERY_DEPTH,
-    IntervalEstimate,
     IntervalResult,
-    Layers,
     NotCovered,
-    covering,
     interval_table,
+    lab_layers,
     parse_intervals,
-    weighted_sum,
 )
+from soilprobe_edge.results.soil_column import SoilColumn, Span
 from soilprobe_edge.results.stock_inputs import (
     CARBON,
     DENSITY,
@@ -31,83 +29,81 @@ from soilprobe_edge.results.stock_inputs import (
 )
 from soilprobe_edge.results.table import ResultTable, numbers, texts
 
-_T_HA_PER_G_CM2 = 100.0
-# Without it, binary rounding would ask for a sliver of soil below a core that is exactly deep enough.
-_ROUNDING_T_HA = 1e-6
 FIXED_DEPTH, EQUIVALENT_MASS = "stock_t_ha", "esm_stock_t_ha"
 STOCK_DETAILS = [
     *numbers("fine_earth_t_ha", "esm_fine_earth_t_ha", "esm_top_cm", "esm_bottom_cm"),
     *texts("esm_reference", "assumptions"),
 ]
+ESM_METHODS = ("layers", "spline")
+STONY = ("stone", "gravel", "rock", "fragment", "skelet")
+"""What the name of a column of stones may hold."""
 _MOST_MASS_T_HA = 1e6
-_STONY = ("stone", "gravel", "rock", "fragment", "skelet")
 
 Given = float | str | Path
 """One number for all soil, the name of a target, or a `LayerSheet`."""
 
 
 @dataclass(frozen=True)
-class SoilColumn:
-    """The three may be layered differently. Masses and stocks are in t/ha."""
-
-    carbon: Layers[Estimate]
-    """As a share of the fine earth's mass."""
-    density: Layers[float]
-    """Of the fine earth, in g/cm³."""
-    stones: Layers[float]
-    """As a share of the volume."""
-
-    def mass(self, interval: Depth) -> float:
-        """Of fine earth."""
-        return sum(
-            _T_HA_PER_G_CM2 * piece.thickness * density * (1 - stones)
-            for _, part, density in covering(self.density, interval, "bulk densities")
-            for _, piece, stones in covering(self.stones, part, "figures for stones")
-        )
-
-    def mass_span(self, interval: Depth) -> tuple[float, float]:
-        """The fine earth above the interval's top, and above its bottom."""
-        return self.mass(Depth(0, interval.top_cm)), self.mass(Depth(0, interval.bottom_cm))
-
-    def fixed_depth(self, interval: Depth) -> IntervalEstimate:
-        slices = [
-            (scanned, self.mass(part), carbon)
-            for scanned, part, carbon in covering(self.carbon, interval, "carbon predictions")
-        ]
-        stock = weighted_sum((mass, carbon) for _, mass, carbon in slices)
-        return IntervalEstimate(stock, tuple(scanned for scanned, _, _ in slices))
-
-    def depth_holding(self, mass: float) -> float:
-        """The depth above which there is this much fine earth."""
-        depth, left = 0.0, mass
-        edges = {edge for layers in (self.density, self.stones) for layer, _ in layers for edge in layer}
-        for bottom in sorted(edges | {EVERY_DEPTH.bottom_cm}):
-            if left <= _ROUNDING_T_HA:
-                break
-            if bottom > depth:
-                layer = Depth(depth, bottom)
-                held = self.mass(layer)
-                depth, left = bottom if held <= left else depth + layer.thickness * left / held, left - held
-        return round(depth, DEPTH_DECIMALS)
-
-    def equivalent_interval(self, span: tuple[float, float]) -> Depth:
-        """Where this core holds the same fine earth as a reference's `mass_span`."""
-        return Depth(*map(self.depth_holding, span))
-
-
-@dataclass(frozen=True)
 class StockOptions:
     intervals: Sequence[Depth]
     carbon: str
-    density: Given
+    density: Given | None = None
+    """By default, the lab's for each core."""
     stones: Given | None = None
-    """By default, those of the density's sheet, or else none."""
+    """By default, those of the density's sheet, or the lab's, or else none."""
     reference: str | float | None = None
-    """A core's name, or a mass of fine earth in t/ha. By default, the lightest core in the chosen cores' fields."""
+    """A core's name, or a mass in t/ha. By default, the lightest core in the chosen cores' fields."""
+    carbon_factor: float | None = None
+    """The share of the target that is carbon. By default, what its name says."""
+    esm: str = "layers"
+
+    def given_span(self) -> Span | None:
+        """The reference, if it is a mass."""
+        if self.reference is None or isinstance(self.reference, str):
+            return None
+        if len(self.intervals) > 1 or self.intervals[0].top_cm or not 1 <= self.reference <= _MOST_MASS_T_HA:
+            raise InputError(
+                "a reference mass is the t/ha of soil in one interval from the surface: "
+                "give one such interval and a mass such as 3600, or name a reference core"
+            )
+        return 0, self.reference
+
+
+class StockRecipe:
+    """Where each core's carbon, density and stones come from."""
+
+    def __init__(self, options: StockOptions, targets: Sequence[str]) -> None:
+        self.options = options
+        density, stones = options.density, options.stones
+        # A column of stones under another name is refused later, not taken for no stones.
+        if stones is None and isinstance(density, Path) and LayerSheet(density).mentions(STONY):
+            stones = density
+        _require_target(options.carbon, targets, "for carbon, name a target")
+        self.carbon_share = _carbon_share(options)
+        self._density, self._stones = _source(DENSITY, density, targets), _source(STONES, stones, targets)
+        self._stones_given, self._no_stones = stones, STONES.constant(0)
+
+    def column(self, profile: Profile) -> SoilColumn:
+        """With the probe's carbon."""
+        carbon = CARBON.estimates(self.options.carbon, profile.layers, self.carbon_share)
+        stones = self._stones(profile)
+        if not stones and self._stones_given is None:
+            stones = self._no_stones(profile)
+        return SoilColumn(carbon, self._density(profile), stones, self.options.esm == "spline")
+
+    def describe(self, profiles_have_stones: bool) -> str:
+        carbon = self.options.carbon
+        if self.carbon_share != 1:
+            carbon = f"{self.carbon_share:g} times {carbon}"
+        stones = 0.0 if self._stones_given is None and not profiles_have_stones else self._stones_given
+        return (
+            f"Carbon is {carbon}. Bulk density of the fine earth ({_describe(self.options.density, 'g/cm3')}) "
+            f"and stones ({_describe(stones, '% by volume')}) are taken as exact."
+        )
 
 
 class _Reference(NamedTuple):
-    span: tuple[float, float]
+    span: Span
     name: str
 
 
@@ -128,54 +124,58 @@ class StockSurvey:
         `peers` are other cores that may set the reference mass. They are read only if they could change it.
         """
         self.options = options
-        stones = options.stones
-        if stones is None:
-            # A column of stones under another name is refused later, not taken for no stones.
-            in_sheet = isinstance(options.density, Path) and LayerSheet(options.density).mentions(_STONY)
-            stones = options.density if in_sheet else 0.0
-        _require_target(options.carbon, targets, "for carbon, name a target")
-        self._density = _source(DENSITY, options.density, targets)
-        self._stones = _source(STONES, stones, targets)
-        self._all_weigh_alike = all(isinstance(given, float | int) for given in (options.density, stones))
+        self.recipe = StockRecipe(options, targets)
+        self._measured: set[str] = set()
+        self._references = self._find_references(profiles, peers)
+        if options.density is None and DENSITY.column not in self._measured:
+            raise InputError(
+                "these cores have no bulk density: give `bulk_density`, or add some with `lab add`"
+            )
         self.assumptions = (
-            f"Carbon is {options.carbon}. Bulk density of the fine earth ({_describe(options.density, 'g/cm3')}) "
-            f"and stones ({_describe(stones, '% by volume')}) are taken as exact. The range adds up the layers' "
+            f"{self.recipe.describe(STONES.column in self._measured)} The range adds up the layers' "
             "90 % intervals, so it takes the errors within a core to move together. It leaves out how the field "
             "varies between cores."
-        )
-        self._references = self._find_references(profiles, peers)
+        ) + " Equivalent mass is of mineral soil, by a spline." * (options.esm == "spline")
 
     def table(self) -> ResultTable[Profile]:
-        return interval_table("stocks", (FIXED_DEPTH, EQUIVALENT_MASS), STOCK_DETAILS, self.of)
+        names = FIXED_DEPTH, EQUIVALENT_MASS
+        measured = names if self.options.carbon in self._measured else ()
+        return interval_table("stocks", names, STOCK_DETAILS, self.of, measured)
 
     def of(self, profile: Profile) -> Iterator[IntervalResult]:
         """A result for each interval, with the stocks by fixed depth and by equivalent mass, in t/ha."""
-        column = self._column(profile)
+        column, carbon = self.recipe.column(profile), self.options.carbon
+        measured = CARBON.estimates(carbon, lab_layers(profile, carbon), self.recipe.carbon_share)
         for interval in self.options.intervals:
-            result = IntervalResult(profile, interval, details={"assumptions": self.assumptions})
-            with result.noting_gaps():
-                result.add(FIXED_DEPTH, column.fixed_depth(interval), "t/ha")
-                result.details["fine_earth_t_ha"] = column.mass(interval)
-            with result.noting_gaps("by equivalent mass, "):
-                self._add_equivalent(result, column)
+            result = self._result(profile, interval, column)
+            if (
+                measured
+                and not (lab := self._result(profile, interval, replace(column, carbon=measured))).filled
+            ):
+                result.lab = {name: estimate.value for name, estimate in lab.estimates.items()}
             yield result
+
+    def _result(self, profile: Profile, interval: Depth, column: SoilColumn) -> IntervalResult:
+        result = IntervalResult(profile, interval, details={"assumptions": self.assumptions})
+        with result.noting_gaps():
+            result.add(FIXED_DEPTH, column.fixed_depth(interval), "t/ha")
+            result.details["fine_earth_t_ha"] = column.mass(interval)
+        with result.noting_gaps("by equivalent mass, "):
+            self._add_equivalent(result, column)
+        return result
 
     def _add_equivalent(self, result: IntervalResult, column: SoilColumn) -> None:
         reference = self._references.get((result.interval, result.profile.core.emulated))
         if reference is None:
             raise NotCovered("no reference core covers it")
-        top, bottom = equivalent = column.equivalent_interval(reference.span)
-        result.add(EQUIVALENT_MASS, column.fixed_depth(equivalent), "t/ha")
+        result.add(EQUIVALENT_MASS, column.equivalent_mass(reference.span), "t/ha")
+        top, bottom = column.equivalent_interval(reference.span)
         result.details |= {
             "esm_fine_earth_t_ha": reference.span[1] - reference.span[0],
             "esm_top_cm": top,
             "esm_bottom_cm": bottom,
             "esm_reference": reference.name,
         }
-
-    def _column(self, profile: Profile) -> SoilColumn:
-        carbon = CARBON.estimates(self.options.carbon, profile)
-        return SoilColumn(carbon, self._density(profile), self._stones(profile))
 
     def _find_references(self, profiles: Iterable[Profile], peers: Iterable[Profile]) -> _References:
         wanted, intervals = self.options.reference, self.options.intervals
@@ -190,26 +190,26 @@ class StockSurvey:
                         lightest[key] = _Reference(span, f"core {core.name}")
         if isinstance(wanted, str) and not lightest:
             raise InputError(f"no core named {wanted} has a bulk density there: check `reference`")
-        if wanted is None or isinstance(wanted, str):
-            return lightest
-        if len(intervals) > 1 or intervals[0].top_cm or not 1 <= wanted <= _MOST_MASS_T_HA:
-            raise InputError(
-                "a reference mass is the t/ha of fine earth in one interval from the surface: "
-                "give one such interval and a mass such as 3600, or name a reference core"
-            )
-        return {(intervals[0], emulated): _Reference((0, wanted), "given") for emulated in (False, True)}
+        if given := self.options.given_span():
+            return {(intervals[0], emulated): _Reference(given, "given") for emulated in (False, True)}
+        return lightest
 
     def _candidates(
         self, profiles: Iterable[Profile], peers: Iterable[Profile]
     ) -> Iterator[tuple[Core, SoilColumn]]:
         """A peer that cannot be used is passed over, since nobody asked for its stock."""
         for profile in profiles:
-            yield profile.core, self._column(profile)
-        wanted = self.options.reference
-        if isinstance(wanted, str) or (wanted is None and not self._all_weigh_alike):
+            self._measured.update(target for layer in profile.lab for target in layer.estimates)
+            yield profile.core, self.recipe.column(profile)
+        options = self.options
+        has_stones = (
+            STONES.column in self._measured if options.stones is None else not _is_number(options.stones)
+        )
+        all_weigh_alike = _is_number(options.density) and not has_stones and options.esm == "layers"
+        if isinstance(options.reference, str) or (options.reference is None and not all_weigh_alike):
             for profile in peers:
                 with suppress(InputError):
-                    yield profile.core, self._column(profile)
+                    yield profile.core, self.recipe.column(profile)
 
 
 def stock_options(
@@ -219,24 +219,57 @@ def stock_options(
     stones: Given | None = None,
     reference: str | None = None,
     reference_mass: float | None = None,
+    carbon_factor: float | None = None,
+    esm: str | None = None,
+    *,
+    usual_esm: str = "layers",
 ) -> StockOptions | None:
     """Check a request for carbon stocks. Gives None if nothing was asked for.
 
-    `stocks` are intervals in cm, as `0-30,0-100`, and `carbon` names a target. `bulk_density` (of the fine earth, in
-    g/cm3) and `stones` (% by volume) are each a number, a target or a CSV file. The equivalent mass is that of the
-    core named by `reference`, or is `reference_mass` in t/ha, or else is that of the fields' lightest core.
+    `stocks` are intervals in cm, as `0-30,0-100`, and `carbon` names a target, of which `carbon_factor` is carbon.
+    `bulk_density` (of the fine earth, in g/cm3) and `stones` (% by volume) are each a number, a target or a CSV file,
+    and by default the lab's. The equivalent mass is that of the core named by `reference`, or is `reference_mass` in
+    t/ha. `esm` is `layers` or `spline`, as `SoilColumn` explains.
     """
-    if all(option is None for option in (stocks, carbon, bulk_density, stones, reference, reference_mass)):
+    asked = stocks, carbon, bulk_density, stones, reference, reference_mass, carbon_factor, esm
+    if all(option is None for option in asked):
         return None
-    if stocks is None or carbon is None or bulk_density is None:
-        raise InputError("stocks need all of `stocks`, `carbon` and `bulk_density`")
+    if stocks is None or carbon is None:
+        raise InputError("stocks need both `stocks` and `carbon`")
     if reference is not None and reference_mass is not None:
         raise InputError("`reference` and `reference_mass` both set the equivalent mass: give one")
-    density, stones = _interpret(bulk_density), None if stones is None else _interpret(stones)
-    return StockOptions(parse_intervals(stocks), carbon, density, stones, reference or reference_mass)
+    if esm not in (None, *ESM_METHODS):
+        raise InputError(f"`esm` cannot be {esm!r}: give {' or '.join(ESM_METHODS)}")
+    return StockOptions(
+        parse_intervals(stocks),
+        carbon,
+        _interpret(bulk_density),
+        _interpret(stones),
+        reference or reference_mass,
+        carbon_factor,
+        esm or usual_esm,
+    )
 
 
-def _interpret(given: Given) -> Given:
+def _carbon_share(options: StockOptions) -> float:
+    share = carbon_share(options.carbon) if options.carbon_factor is None else options.carbon_factor
+    if share is None:
+        raise InputError(
+            f"{options.carbon} is not named as carbon or as organic matter, so it gives no carbon stock. If it is "
+            "one of them, give `carbon_factor=1` for carbon, or `carbon_factor=0.58` for organic matter"
+        )
+    if not 0 < share <= 1:
+        raise InputError(
+            f"`carbon_factor` is the share that is carbon, such as 0.58, and cannot be {share:g}"
+        )
+    return share
+
+
+def _is_number(given: Given | None) -> bool:
+    return isinstance(given, float | int)
+
+
+def _interpret(given: Given | None) -> Given | None:
     """Text may be a number, the name of a file, or else a target."""
     if not isinstance(given, str):
         return given
@@ -246,21 +279,25 @@ def _interpret(given: Given) -> Given:
         return Path(given) if Path(given).is_file() else given
 
 
-def _source(wanted: StockProperty, given: Given, targets: Sequence[str]) -> LayerSource:
+def _source(wanted: StockProperty, given: Given | None, targets: Sequence[str]) -> LayerSource:
+    if given is None or given == wanted.column:
+        return wanted.of_target(wanted.column)
     if isinstance(given, Path):
         return LayerSheet(given).source(wanted)
     if isinstance(given, str):
         _require_target(given, targets, f"for {wanted.name}, give a number, a CSV file or a target")
-        return wanted.predicted(given)
+        return wanted.of_target(given)
     return wanted.constant(given)
 
 
 def _require_target(name: str, targets: Sequence[str], remedy: str) -> None:
     if name not in targets:
-        raise InputError(f"the log has no target {name!r}: {remedy} ({', '.join(targets) or 'it has none'})")
+        raise InputError(f"there is no target {name!r}: {remedy} ({', '.join(targets) or 'there is none'})")
 
 
-def _describe(given: Given, unit: str) -> str:
+def _describe(given: Given | None, unit: str) -> str:
+    if given is None:
+        return "the lab's"
     if isinstance(given, Path):
         return f"from {given.name}"
-    return f"predicted as {given}" if isinstance(given, str) else f"{given:g} {unit}"
+    return f"from {given}" if isinstance(given, str) else f"{given:g} {unit}"

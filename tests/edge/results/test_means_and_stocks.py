@@ -10,7 +10,8 @@ from soilprobe_edge.log.reader import read_log
 from soilprobe_edge.results.export import Selection, open_export
 from soilprobe_edge.results.intervals import EVERY_DEPTH
 from soilprobe_edge.results.means import Means
-from soilprobe_edge.results.stocks import SoilColumn, StockSurvey, stock_options
+from soilprobe_edge.results.soil_column import SoilColumn
+from soilprobe_edge.results.stocks import StockSurvey, stock_options
 from tests.edge.results.logs import add_core, table
 from tests.support import refusal
 
