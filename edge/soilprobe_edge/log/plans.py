@@ -1,6 +1,5 @@
 """Sampling plans: where to core, and what each core will stand for."""
 
-import hashlib
 import json
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -10,9 +9,9 @@ from typing import Any
 
 from soilprobe_edge.domain.depth import DepthPlan
 from soilprobe_edge.domain.position import Position
+from soilprobe_edge.log.entries import by_digest, digest_of, withdrawn
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import pack_plan, unpack_plan
-from soilprobe_edge.log.stamps import in_order
 from soilprobe_edge.log.writer import LogWriter
 
 
@@ -57,46 +56,42 @@ class SamplingPlan:
     @cached_property
     def digest(self) -> str:
         """The same for plans that differ only in their names."""
-        content = json.dumps([self.survey, self.design, _rows(self)], sort_keys=True)
-        return hashlib.sha256(content.encode()).hexdigest()[:32]
+        return digest_of([self.survey, self.design, _rows(self)])
 
 
 def add_plan(log: LogWriter, plan: SamplingPlan) -> None:
-    with log._entry("sampling_plans", rivals=("1",)) as entry:
-        entry.add(digest=plan.digest, name=plan.name, survey=plan.survey, design=json.dumps(plan.design))
-        for table, rows in _rows(plan).items():
-            for row in rows:
-                entry.insert(table, sampling_plan=entry.id, **row)
+    """One that the log has already is not added again, but is restored if it was withdrawn."""
+    with log.together() as connection:
+        if plan.digest not in by_digest(connection, "sampling_plans"):
+            with log.entry("sampling_plans", rivals=("1",)) as entry:
+                entry.add(
+                    digest=plan.digest, name=plan.name, survey=plan.survey, design=json.dumps(plan.design)
+                )
+                for table, rows in _rows(plan).items():
+                    for row in rows:
+                        entry.insert(table, sampling_plan=entry.id, **row)
+        log.set_withdrawn(plan.digest, False)
 
 
 def read_plans(log: LogReader) -> list[SamplingPlan]:
-    """Those that stand, from the earliest."""
-    query = log._connection.execute
-    entries = query(
-        "SELECT sampling_plans.*, log, time, rank FROM sampling_plans CROSS JOIN entries USING (id) ORDER BY counter"
-    )
-    earliest: dict[str, sqlite3.Row] = {}
-    for row in in_order((row, row) for row in entries):
-        earliest.setdefault(row["digest"], row)
+    """Those that are not withdrawn, from the earliest."""
+
+    def parts(table: str, order: str, plan: sqlite3.Row) -> sqlite3.Cursor:
+        return log.connection.execute(
+            f"SELECT * FROM {table} WHERE sampling_plan = ? ORDER BY {order}", (plan["id"],)
+        )
+
+    gone = withdrawn(log.connection)
     return [
         SamplingPlan(
             row["name"],
             row["survey"],
             json.loads(row["design"]),
-            [
-                *map(
-                    _stratum,
-                    query("SELECT * FROM strata WHERE sampling_plan = ? ORDER BY rowid", (row["id"],)),
-                )
-            ],
-            [
-                *map(
-                    _point,
-                    query("SELECT * FROM points WHERE sampling_plan = ? ORDER BY draw_order", (row["id"],)),
-                )
-            ],
+            list(map(_stratum, parts("strata", "field, stratum", row))),
+            list(map(_point, parts("points", "draw_order", row))),
         )
-        for row in earliest.values()
+        for digest, row in by_digest(log.connection, "sampling_plans").items()
+        if digest not in gone
     ]
 
 

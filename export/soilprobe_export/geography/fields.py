@@ -43,10 +43,20 @@ class Field:
         shapely.prepare(outline)
         return outline
 
+    @property
+    def corners(self) -> Floats:
+        """[(south-west, north-east), (x, y)] of the box around it, in its `projection`."""
+        return np.reshape(self.in_metres.bounds, (2, 2))
+
+    @property
+    def size_m(self) -> Floats:
+        """From west to east, and from south to north."""
+        return np.ptp(self.corners, axis=0)
+
     def distances(self, positions: Floats) -> Floats:
         """[positions] in metres: 0 inside, and infinite beyond `GRACE_M` or for a position that is NaN."""
         xy = self.projection.to_metres(positions)
-        low, high = np.reshape(self.in_metres.bounds, (2, 2))
+        low, high = self.corners
         near = np.flatnonzero(((xy >= low - GRACE_M) & (xy <= high + GRACE_M)).all(axis=1))
         distances = np.full(len(positions), np.inf)
         distances[near] = shapely.distance(self.in_metres, shapely.points(xy[near]))

@@ -26,9 +26,7 @@ _CELLS_ALONG = 500
 
 def read_raster(path: Path, field: Field) -> tuple[FieldGrid, Floats]:
     """A grid over the field, and [bands, rows, columns] of the nearest pixels. NaN where there is no value."""
-    grid = FieldGrid.over(
-        field, np.ptp(np.reshape(field.in_metres.bounds, (2, 2)), axis=0).max() / _CELLS_ALONG
-    )
+    grid = FieldGrid.over(field, field.size_m.max() / _CELLS_ALONG)
     rows, columns = grid.shape
     view = {"crs": field.projection.crs, "transform": grid.transform, "height": rows, "width": columns}
     with _opened(path) as raster, WarpedVRT(raster, dtype="float64", nodata=np.nan, **view) as warped:

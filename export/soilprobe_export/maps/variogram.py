@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.tables import format_cell
 
 
 def _exponential(lags: Floats) -> Floats:
@@ -60,7 +61,8 @@ class Variogram:
             )
 
     def __str__(self) -> str:
-        return f"{self.model}, partial sill {self.partial_sill:.3g}, range {self.range_m:.0f} m, nugget {self.nugget:.3g}"
+        partial_sill, nugget = format_cell(self.partial_sill), format_cell(self.nugget)
+        return f"{self.model}, partial sill {partial_sill}, range {self.range_m:.0f} m, nugget {nugget}"
 
     @property
     def sill(self) -> float:
