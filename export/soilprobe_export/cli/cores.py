@@ -1,49 +1,52 @@
-"""The arguments by which `survey` and `map` take their cores."""
+"""The arguments by which `survey`, `map` and `plan` take their cores."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from soilprobe_edge.cli.options import data_option
+from soilprobe_edge.cli.options import data_option, fields_option
 from soilprobe_export.cli import options
 from soilprobe_export.cli.reading import Reader, with_reader
-from soilprobe_export.library.options import ReadOptions
 
-if TYPE_CHECKING:
-    from soilprobe_export.surveys.cores import Cores
+_FOR_TABLES = {
+    "sheet",
+    "encoding",
+    "decimal",
+    "roles",
+    "missing",
+    "below_limit",
+    "above_limit",
+    "not_detected",
+}
+
+crs_option = click.option("--crs", metavar="CRS", help="Of a table's columns x and y, such as EPSG:32722.")
 
 
-@dataclass(frozen=True)
-class CoreSource:
-    inputs: Sequence[Path]
-    """The files, and the data folder if it was named or there are none."""
-    options: ReadOptions
-    units: Mapping[str, str]
-    fields: Sequence[str]
-    survey: str | None
-
-    def read(self, targets: Sequence[str]) -> "Cores":
-        """The chosen survey's cores in the chosen fields. Their notes are for the command to say."""
-        from soilprobe_export.surveys.reading import read_cores
-
-        cores = read_cores(self.inputs, targets, units=self.units, options=self.options)
-        return cores.in_fields(self.fields).of_survey(self.survey)
+def with_table_reader(command: Callable[..., None]) -> Callable[..., None]:
+    """As `with_reader`, but the options that concern only spectra are left out of the help."""
+    own = list(getattr(command, "__click_params__", ()))
+    run: Any = with_reader(command)
+    for option in run.__click_params__:
+        if option not in own and option.name not in _FOR_TABLES:
+            option.hidden = True
+    reading: Callable[..., None] = run
+    return reading
 
 
 def with_cores(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds FILE..., --data, --field, --survey, --unit and the reading options, and hands them over as `source`."""
+    """Adds FILE..., --data, --field, --survey and the options for tables, and hands over a `CoreSource` as `source`."""
 
     @click.argument("files", nargs=-1, type=options.FILE, metavar="[FILE...]")
     @data_option
-    @click.option("--field", "fields", multiple=True, metavar="NAME", help="Only this field. Repeats.")
+    @fields_option
     @click.option("--survey", metavar="NAME", help="The survey.  [default: each field's latest]")
     @options.units
-    @with_reader
+    @crs_option
+    @with_table_reader
     @wraps(command)
     def run(
         files: tuple[Path, ...],
@@ -51,11 +54,14 @@ def with_cores(command: Callable[..., None]) -> Callable[..., None]:
         fields: tuple[str, ...],
         survey: str | None,
         units: dict[str, str],
+        crs: str | None,
         reader: Reader,
         **others: Any,
     ) -> None:
+        from soilprobe_export.surveys.reading import CoreSource
+
         named = click.get_current_context().get_parameter_source("data") is ParameterSource.COMMANDLINE
-        inputs = [*files, data] if named or not files else files
-        command(source=CoreSource(inputs, reader.options, units, fields, survey), **others)
+        inputs = [*files, data] if named or not files else list(files)
+        command(source=CoreSource(inputs, reader.options, units, crs, fields, survey), **others)
 
     return run

@@ -12,14 +12,17 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Mask
-from soilprobe_edge.domain.core import Core, field_key
+from soilprobe_edge.domain.bag import AUDIT, Bag
+from soilprobe_edge.domain.core import Core, day_of, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position, median_position
-from soilprobe_edge.domain.profile import Estimate, Layer
+from soilprobe_edge.domain.profile import Estimate, LabLayer, Layer
+from soilprobe_edge.domain.survey import SurveyCalendar
 from soilprobe_edge.domain.targets import unit_in_name
 from soilprobe_edge.domain.units import bounds_of, plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.intervals import EVERY_DEPTH
+from soilprobe_export.geography.projection import require_on_farmland, to_degrees
 from soilprobe_export.library.cells import fold, has_column
 from soilprobe_export.library.lab_sheet import read_lab_sheet
 from soilprobe_export.library.options import ROLES
@@ -44,17 +47,19 @@ class _Target(NamedTuple):
     lab: list[float]
 
 
-def read_core_table(source: Source, targets: Sequence[str], units: Mapping[str, str]) -> Cores:
-    """The table's cores, with those of the `targets` that it has."""
+def read_core_table(
+    source: Source, targets: Sequence[str], units: Mapping[str, str], crs: str | None
+) -> Cores:
+    """The table's cores, with those of the `targets` that it has. `crs` is that of its columns x and y."""
     key = find_table(source, lambda sheet: _naming_column(sheet, targets))
     samples, notes = read_lab_sheet(source, [key], beside_spectra=False)
-    table = _CoreTable(samples.with_roles(source.options.declared_roles), source, targets, units)
+    table = _CoreTable(samples.with_roles(source.options.declared_roles), source, targets, units, crs)
     profiles = list(table.profiles())
     if table.repeated:
         notes.append(
             f"{source}: {count(len(table.repeated), 'repeated depth')} averaged: {some(table.repeated)}"
         )
-    return Cores(profiles, notes)
+    return Cores(profiles, notes, columns=list(samples.columns))
 
 
 def _naming_column(sheet: Sheet, targets: Sequence[str]) -> str:
@@ -75,16 +80,25 @@ def _plain(name: str) -> str:
 
 class _CoreTable:
     def __init__(
-        self, samples: Samples, source: Source, targets: Sequence[str], units: Mapping[str, str]
+        self,
+        samples: Samples,
+        source: Source,
+        targets: Sequence[str],
+        units: Mapping[str, str],
+        crs: str | None,
     ) -> None:
-        self._samples, self._source = samples, source
+        self._samples, self._source, self._crs = samples, source, crs
         self._declared = {fold(name): unit for name, unit in units.items()}
         self._places = next(iter(samples.columns.values())).places
+        self._unit_cells = list(
+            map(";".join, zip(self._texts("units"), self._texts("lab_units"), strict=True))
+        )
         present = [name for name in targets if self._has(name) or self._has(f"{name}_lab")]
         self._targets = list(map(self._target, present))
         self._flags = [tuple(filter(None, cell.split(";"))) for cell in self._texts("flags", "cautions")]
         self._models, self._instruments = self._texts("model"), samples.instruments
         self._scan_ids = self._texts("scan_id")
+        self._chances = self._amounts("inclusion_probability")
         self.repeated: list[str] = []
 
     def profiles(self) -> Iterator[SurveyedProfile]:
@@ -94,9 +108,9 @@ class _CoreTable:
         )
         names = [_GUARDED.sub("", core or sample or row) for core, sample, row in named]
         fields = [_GUARDED.sub("", name) for name in samples.fields]
-        times = list(map(_time, self._texts("date", "time")))
-        dated = zip(samples.surveys, self._texts("year"), times, strict=True)
-        surveys = [_GUARDED.sub("", name) or year or (time or "")[:4] for name, year, time in dated]
+        times = self._times()
+        years = zip(samples.surveys, self._texts("year"), strict=True)
+        surveys = _surveys([_GUARDED.sub("", name) or year for name, year in years], fields, times)
         rows_of = defaultdict(list)
         for row, key in enumerate(zip(map(field_key, fields), map(field_key, surveys), names, strict=True)):
             rows_of[key].append(row)
@@ -113,20 +127,20 @@ class _CoreTable:
                 synthetic_soil=synthetic[first] == "yes",
                 position=median_position(positions[row] for row in rows),
                 time=times[first],
+                survey=surveys[first] or None,
             )
             scans, lab = self._layers(core, rows)
             yield SurveyedProfile(
                 core,
                 scans,
                 lab=lab,
-                survey=surveys[first],
                 stratum=self._of_core(core, "stratum", strata, rows) or "",
                 weight=self._of_core(core, "weight", weights, rows),
                 area_ha=self._of_core(core, "area_ha", areas, rows),
                 xy=next((tuple(xy[row]) for row in rows if not math.isnan(sum(xy[row]))), None),
             )
 
-    def _layers(self, core: Core, rows: Sequence[int]) -> tuple[list[Layer], list[Layer]]:
+    def _layers(self, core: Core, rows: Sequence[int]) -> tuple[list[Layer], list[LabLayer]]:
         """Replicates are averaged. Two logged scans of a depth are of two cores, and stay apart as an overlap."""
         rows_at = defaultdict(list)
         for row in rows:
@@ -144,9 +158,11 @@ class _CoreTable:
             units = {target.name: target.units[first] for target in self._targets}
             if scanned:
                 flags = tuple(dict.fromkeys(flag for row in same for flag in self._flags[row]))
-                scans.append(Layer(depth, scanned, units, flags, self._models[first] or None))
+                model, instrument = self._models[first] or None, self._instruments[first]
+                bag = Bag("", AUDIT, self._chances[first]) if self._chances[first] else None
+                scans.append(Layer(depth, scanned, units, flags, model, instrument=instrument, bag=bag))
             if measured:
-                lab.append(Layer(depth, measured, units))
+                lab.append(LabLayer(depth, measured, units))
         return scans, lab
 
     @cached_property
@@ -165,12 +181,23 @@ class _CoreTable:
         self._refuse(~(ends[:, 0] < ends[:, 1]), "needs a top in cm and a deeper bottom")
         return [Depth(*pair) for pair in ends.tolist()]
 
+    def _times(self) -> list[str | None]:
+        """Dates that cannot be read must not let two surveys pass as one."""
+        texts = self._texts("date", "time")
+        read = {text: _time(text) for text in set(texts)}
+        unread = sorted(text for text, time in read.items() if text and not time)
+        if unread[1:] and self._has("date") and not any([*self._samples.surveys, *self._texts("year")]):
+            raise InputError(
+                f"{self._source} has dates such as {unread[0]!r}, which may be of several surveys: "
+                "write them as 2026-05-31, or add a column survey"
+            )
+        return [read[text] for text in texts]
+
     def _positions(self) -> list[Position | None]:
         degrees = self._samples.positions
-        self._refuse(
-            (abs(degrees[:, 0]) > 90) | (abs(degrees[:, 1]) > 180),
-            "has a latitude beyond 90 or a longitude beyond 180: look for swapped columns, or call metres x and y",
-        )
+        if self._crs:
+            degrees = np.where(np.isnan(degrees), to_degrees(self._samples.xy, self._crs)[:, ::-1], degrees)
+        require_on_farmland(degrees[:, ::-1], self._source)
         return [None if math.isnan(sum(pair)) else Position(*pair) for pair in degrees.tolist()]
 
     def _target(self, name: str) -> _Target:
@@ -190,7 +217,7 @@ class _CoreTable:
 
     def _units(self, name: str) -> list[str | None]:
         """As the table's own column `units` has it, else as declared, else as the name ends."""
-        declared, cells = self._declared.get(fold(name)), self._texts("units")
+        declared, cells = self._declared.get(fold(name)), self._unit_cells
         by_cell = {}
         for cell in set(cells):
             pairs = (pair.rpartition("=") for pair in cell.split(";"))
@@ -231,6 +258,17 @@ class _CoreTable:
     def _refuse(self, rows: Mask, problem: str) -> None:
         if rows.any():
             raise InputError(f"{self._places[rows.argmax()]} {problem}")
+
+
+def _surveys(named: Sequence[str], fields: Sequence[str], times: Sequence[str | None]) -> list[str]:
+    """A row that names none is in that of its date, as in a log."""
+    days = [day_of(time) if time and not name else None for name, time in zip(named, times, strict=True)]
+    visits = {(field, day) for field, day in zip(fields, days, strict=True) if day}
+    calendar = SurveyCalendar([], visits)
+    by_date: dict[object, str] = {visit: calendar.survey_on(*visit) for visit in visits}
+    return [
+        name or by_date.get((field, day), "") for name, field, day in zip(named, fields, days, strict=True)
+    ]
 
 
 def _time(text: str) -> str | None:

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 
 from soilprobe_edge.domain.core import field_key
-from soilprobe_edge.domain.profile import Layer, Profile
+from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.log.plans import SamplingPlan
 from soilprobe_export.library.cells import fold
 from soilprobe_export.library.wording import some
 
@@ -18,8 +20,6 @@ from soilprobe_export.library.wording import some
 class SurveyedProfile(Profile):
     """A core with its place in the sampling design. Its `layers` are the probe's, and `lab` the measured ones."""
 
-    lab: Sequence[Layer] = ()
-    survey: str = ""
     stratum: str = ""
     weight: float | None = None
     """How much of its field it stands for, if it was drawn at random."""
@@ -34,8 +34,10 @@ class Cores:
     profiles: Sequence[SurveyedProfile]
     notes: Sequence[str] = ()
     """What the user should be told of how they were read and chosen."""
-    left_out: Sequence[tuple[Profile, str]] = ()
-    """Cores that can count in nothing, each with the reason."""
+    plans: Sequence[SamplingPlan] = ()
+    """Those that their logs hold, from the earliest."""
+    columns: Sequence[str] = ()
+    """Of their tables, read or not."""
 
     @cached_property
     def units(self) -> dict[str, str | None]:
@@ -51,7 +53,9 @@ class Cores:
         """The target of this name, in any letter case."""
         known = {fold(target): target for target in self.units}
         if fold(name) not in known:
-            raise InputError(f"no core has a value of {name!r}: there is only {some(self.units) or 'none'}")
+            others = [column for column in (*self.units, *self.columns) if fold(column) != fold(name)]
+            likely = get_close_matches(name, others, n=len(others) or 1, cutoff=0)
+            raise InputError(f"no core has a value of {name!r}: the cores have {some(likely) or 'no values'}")
         return known[fold(name)]
 
     def by_field(self) -> dict[str, list[SurveyedProfile]]:
@@ -71,18 +75,22 @@ class Cores:
         wanted = set(map(field_key, names)) or known
         return replace(self, profiles=[one for one in self.profiles if field_key(one.core.field) in wanted])
 
+    def without_survey(self, name: str) -> "Cores":
+        others = [one for one in self.profiles if field_key(one.core.survey) != field_key(name)]
+        return replace(self, profiles=others)
+
     def of_survey(self, name: str | None = None) -> "Cores":
         """Those of one survey. By default each field's latest, since two years must not be averaged as one."""
         if name is not None:
-            chosen = [one for one in self.profiles if field_key(one.survey) == field_key(name)]
+            chosen = [one for one in self.profiles if field_key(one.core.survey) == field_key(name)]
             if not chosen:
-                known = some(filter(None, (one.survey for one in self.profiles))) or "none with a name"
+                known = some(filter(None, (one.core.survey for one in self.profiles))) or "none with a name"
                 raise InputError(f"no core is of a survey {name}: there is only {known}")
             return replace(self, profiles=chosen)
         chosen, notes = [], []
         for field_name, profiles in self.by_field().items():
             *earlier, latest = _in_time(profiles)
-            chosen += [one for one in profiles if field_key(one.survey) == field_key(latest)]
+            chosen += [one for one in profiles if field_key(one.core.survey) == field_key(latest)]
             if earlier:
                 notes.append(
                     f"{field_name or 'the field'}: survey {latest or 'with no name'} is used, and not "
@@ -96,7 +104,7 @@ def _in_time(profiles: Sequence[SurveyedProfile]) -> list[str]:
     last_days: dict[str, str] = {}
     names: dict[str, str] = {}
     for profile in profiles:
-        name = names.setdefault(field_key(profile.survey), profile.survey)
+        name = names.setdefault(field_key(profile.core.survey), profile.core.survey or "")
         last_days[name] = max(last_days.get(name, ""), profile.core.time or "")
     if all(last_days.values()):
         return sorted(last_days, key=last_days.__getitem__)
