@@ -25,6 +25,10 @@ class Stratum:
     boundary: Mapping[str, Any] | None = None
     """A GeoJSON geometry in WGS 84. Like the area, it is None for a plan that was drawn without a boundary."""
 
+    def __str__(self) -> str:
+        field = self.field or "the field"
+        return f"stratum {self.name} of {field}" if self.name else field
+
 
 @dataclass(frozen=True)
 class Point:

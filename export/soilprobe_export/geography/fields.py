@@ -10,7 +10,7 @@ import shapely
 from shapely import Geometry
 from shapely.geometry import shape
 
-from soilprobe_edge.arrays import Floats, Integers
+from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.plans import SamplingPlan
 from soilprobe_export.geography.polygons import read_polygons
@@ -52,6 +52,10 @@ class Field:
     def size_m(self) -> Floats:
         """From west to east, and from south to north."""
         return np.ptp(self.corners, axis=0)
+
+    def holds(self, positions: Floats) -> Mask:
+        """[positions] whether each is inside, or within `GRACE_M` of it."""
+        return np.isfinite(self.distances(positions))
 
     def distances(self, positions: Floats) -> Floats:
         """[positions] in metres: 0 inside, and infinite beyond `GRACE_M` or for a position that is NaN."""

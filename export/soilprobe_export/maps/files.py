@@ -48,11 +48,15 @@ def write_maps(result: Maps, folder: Path) -> list[Path]:
             if prescription.zones:
                 _write_rates(prescription, Path(scratch, stem))
             else:
-                withdrawn += [folder / name for name in record if Path(name).name == name and Path(name).stem == stem]
+                withdrawn += [
+                    folder / name for name in record if Path(name).name == name and Path(name).stem == stem
+                ]
         drafts = sorted(Path(scratch).iterdir())
         for path in (*(folder / draft.name for draft in drafts), *withdrawn):
             if path.exists() and not (path.is_file() and record.get(path.name) == _hash(path)):
-                raise InputError(f"{path} is not an earlier map, or was changed: move it, or choose another folder")
+                raise InputError(
+                    f"{path} is not an earlier map, or was changed: move it, or choose another folder"
+                )
         make_folder(folder)
         for path in withdrawn:
             path.unlink(missing_ok=True)
@@ -74,7 +78,9 @@ def _hash(path: Path) -> str:
 
 def _stem(taken: dict[str, tuple[str, ...]], *parts: str) -> str:
     """A file name that any system allows, and that no other map of this run has."""
-    plain = "_".join(filter(None, (re.sub(r"[^\w-]+", "-", part).strip("-")[:_LONGEST_PART] for part in parts)))
+    plain = "_".join(
+        filter(None, (re.sub(r"[^\w-]+", "-", part).strip("-")[:_LONGEST_PART] for part in parts))
+    )
     stem, number = plain, 1
     while taken.setdefault(stem.casefold(), parts) != parts:
         number += 1
@@ -91,7 +97,9 @@ def _write_map(one: TargetMap, stem: Path) -> None:
     title = ", ".join(filter(None, (field.name, str(one.depth))))
     lines = [f"{title}: {one.label}", *one.remarks, f"variogram: {surface.variogram}"]
     names = [profile.core.name for profile in profiles]
-    picture = surface_picture(surface, names, positions_of(profiles), one.label, lines, surveyed=one.site.surveyed)
+    picture = surface_picture(
+        surface, names, positions_of(profiles), one.label, lines, surveyed=one.site.surveyed
+    )
     Path(f"{stem}.png").write_bytes(picture)
 
 
@@ -106,7 +114,9 @@ def _write_rates(one: Prescription, stem: Path) -> None:
 def _write_geotiff(one: TargetMap, path: Path, values: Floats, description: str) -> None:
     grid = one.surface.grid
     place = {"crs": grid.field.projection.crs, "transform": grid.transform, "nodata": _NO_DATA}
-    with rasterio.open(path, "w", "GTiff", *grid.shape[::-1], 1, dtype="float32", compress="deflate", **place) as raster:
+    with rasterio.open(
+        path, "w", "GTiff", *grid.shape[::-1], 1, dtype="float32", compress="deflate", **place
+    ) as raster:
         raster.write(np.nan_to_num(values, nan=_NO_DATA).astype(np.float32), 1)
         raster.descriptions, raster.units = [description], [one.unit or ""]
         raster.update_tags(variogram=str(one.surface.variogram), remarks="; ".join(one.remarks))

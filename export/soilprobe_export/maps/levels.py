@@ -41,13 +41,18 @@ def levelled(cores: Sequence[CoreValue], target: str) -> Levelled:
         return Levelled(values, 0.0, "from lab values", None)
 
     checked = [core for core in cores if core.checks]
-    residuals = np.array([
-        np.average([one.residual for one in core.checks], weights=[one.weight for one in core.checks]) for core in checked
-    ])
+    residuals = np.array(
+        [
+            np.average([one.residual for one in core.checks], weights=[one.weight for one in core.checks])
+            for core in checked
+        ]
+    )
     if len(checked) >= ENOUGH_CHECKS:
         variance = residuals.var(ddof=1) * (1 + 1 / len(checked))
     else:
-        variance = np.mean([((core.uncorrected.high - core.uncorrected.low) / 2 / Z_90) ** 2 for core in scanned])
+        variance = np.mean(
+            [((core.uncorrected.high - core.uncorrected.low) / 2 / Z_90) ** 2 for core in scanned]
+        )
     basis = "from scans alone"
     if checked:
         values = values + shares * residuals.mean()
@@ -69,7 +74,9 @@ def _doubt(cores: Sequence[CoreValue], target: str, residuals: Floats) -> str | 
             return "it is weak in this field, where the scans predict the lab's values worse than their mean does"
         return None
     # A table that does not name the model cannot show that it was ever checked on this probe.
-    unchecked = (_LEVEL_FLAGS.intersection(core.flags) or not all(one.model for one in core.scans) for core in scanned)
+    unchecked = (
+        _LEVEL_FLAGS.intersection(core.flags) or not all(one.model for one in core.scans) for core in scanned
+    )
     if sum(map(bool, unchecked)) > tolerated:
         return f"it is unchecked: that takes lab values for {ENOUGH_CHECKS} of the field's scanned cores, not {len(residuals)}"
     return None

@@ -1,20 +1,18 @@
 """From a survey's cores to each field's maps, zones and rates."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from soilprobe_edge.arrays import Floats
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.targets import target_label
 from soilprobe_edge.domain.units import bounds_of
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.tables import Cell, format_cell
-from soilprobe_export.geography.fields import Field, read_fields
+from soilprobe_export.geography.fields import read_fields
 from soilprobe_export.geography.grid import FieldGrid
 from soilprobe_export.library.options import Input, ReadOptions
 from soilprobe_export.library.source import open_source
@@ -79,7 +77,8 @@ class TargetMap:
     def remarks(self) -> list[str]:
         """What it rests on, and how far to trust it."""
         return [
-            *["not a measurement: the cores are emulated"] * any(one.profile.core.emulated for one in self.cores),
+            *["not a measurement: the cores are emulated"]
+            * any(one.profile.core.emulated for one in self.cores),
             f"kriged from {count(len(self.cores), 'core')}, {self.level.basis}",
             self.surface.verdict,
             *([f"do not rely on the numbers, as {self.level.doubt}"] if self.level.doubt else []),
@@ -90,7 +89,13 @@ class TargetMap:
         """Of `COLUMNS`."""
         surface, variogram = self.surface, self.surface.variogram
         return [
-            *(self.site.field.name, self.target, *self.depth, len(self.cores), sum(one.analysed for one in self.cores)),
+            *(
+                self.site.field.name,
+                self.target,
+                *self.depth,
+                len(self.cores),
+                sum(one.analysed for one in self.cores),
+            ),
             *(self.site.field.area_ha, float(np.nanmean(surface.values)), float(np.nanmean(surface.errors))),
             *(surface.r2, surface.rmse, surface.coverage, "yes" if surface.has_skill else "no"),
             *(variogram.model, variogram.partial_sill, variogram.range_m, variogram.nugget),
@@ -117,7 +122,9 @@ class Maps:
 def make_maps(read: Callable[[Sequence[str]], Cores], options: MapOptions, reading: ReadOptions) -> Maps:
     """`read` gives the survey's cores with these targets, and `reading` says how the table of rates is written."""
     table = None if options.rates is None else read_rate_table(open_source(options.rates, reading))
-    fields = options.boundary and read_fields(options.boundary, options.name_column, layer=options.layer, crs=options.crs)
+    fields = options.boundary and read_fields(
+        options.boundary, options.name_column, layer=options.layer, crs=options.crs
+    )
     wanted = [*options.targets, *(table.classes if table else ())]
     cores = read(wanted)
     targets = list(dict.fromkeys(map(cores.target, wanted)))
@@ -133,13 +140,17 @@ def make_maps(read: Callable[[Sequence[str]], Cores], options: MapOptions, readi
             try:
                 maps[target] = _map(site, grid, target, cores.units[target], values, options)
             except UnmappableError as reason:
-                failures.append("; ".join([f"{name} has no map of {target} at {options.depth}: {reason}", *omitted]))
+                failures.append(
+                    "; ".join([f"{name} has no map of {target} at {options.depth}: {reason}", *omitted])
+                )
                 result.notes.append(failures[-1])
             else:
                 result.notes.append(f"{name}, {target}: {'; '.join([*maps[target].remarks, *omitted])}")
         result.maps.extend(maps.values())
         if table:
-            result.prescriptions.append(_prescribe(site, table, {one: maps.get(cores.target(one)) for one in table.classes}))
+            result.prescriptions.append(
+                _prescribe(site, table, {one: maps.get(cores.target(one)) for one in table.classes})
+            )
             result.notes.append(f"{name}: {'; '.join(result.prescriptions[-1].remarks)}")
     if not result.maps:
         raise InputError("; ".join([*failures[:1], *notes]))
@@ -147,10 +158,17 @@ def make_maps(read: Callable[[Sequence[str]], Cores], options: MapOptions, readi
 
 
 def _map(
-    site: Site, grid: FieldGrid, target: str, unit: str | None, cores: Sequence[CoreValue], options: MapOptions
+    site: Site,
+    grid: FieldGrid,
+    target: str,
+    unit: str | None,
+    cores: Sequence[CoreValue],
+    options: MapOptions,
 ) -> TargetMap:
     level = levelled(cores, target)
-    fitted = Surface.fit(grid, positions_of([core.profile for core in cores]), level.values, options.variogram)
+    fitted = Surface.fit(
+        grid, positions_of([core.profile for core in cores]), level.values, options.variogram
+    )
     surface = replace(fitted, extra_variance=level.variance, bounds=bounds_of(unit))
     zones = natural_zones(surface, options.zones if surface.has_skill else 1)
     return TargetMap(site, target, unit, options.depth, cores, level, surface, zones)
@@ -170,9 +188,14 @@ def _prescribe(site: Site, table: RateTable, maps: dict[str, TargetMap | None]) 
     total = sum(zone.value * zone.area_ha for zone in zones)
     area = sum(zone.area_ha for zone in zones)
     remarks = [
-        f"{table.label} averages {format_cell(total / area)} on {format_cell(area)} ha" if zones else "no rates are given"
+        f"{table.label} averages {format_cell(total / area)} on {format_cell(area)} ha"
+        if zones
+        else "no rates are given"
     ]
-    for cause, cells in {"too far from any core": ~sampled, "in no class of the table": sampled & np.isnan(rates)}.items():
+    for cause, cells in {
+        "too far from any core": ~sampled,
+        "in no class of the table": sampled & np.isnan(rates),
+    }.items():
         if share := np.mean(cells[grid.inside]):
             remarks.append(f"{format_cell(float(share * site.field.area_ha))} ha have no rate, being {cause}")
     return Prescription(site, table, zones, remarks)

@@ -60,9 +60,7 @@ def field_figure(
         label: What the values are, with their unit.
         field: By default, an outline is drawn around the cores.
     """
-    outline, inside = (
-        (field, np.isfinite(field.distances(positions))) if field else field_around("", positions)
-    )
+    outline, inside = (field, field.holds(positions)) if field else field_around("", positions)
     if not inside.any():
         raise UnmappableError("no core is inside the boundary")
     names, positions, values = np.array(names)[inside].tolist(), positions[inside], values[inside]

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -58,18 +58,27 @@ def read_rate_table(source: Source) -> RateTable:
     if len(crossed) == 2 and all(map(_span, others)):
         label = "rate"
         down = _spans(corner, table.columns[corner])
-        classes = {crossed[0]: down * len(others), crossed[1]: [_span(name) or Span() for name in others for _ in down]}
+        classes = {
+            crossed[0]: down * len(others),
+            crossed[1]: [_span(name) or Span() for name in others for _ in down],
+        }
         rates = [rate for name in others for rate in _rates(table, name)]
         places = [f"{place}, under {name}" for name in others for place in table.columns[name].places]
     else:
         classes, label = _classes_and_rates(table, source)
         rates, places = _rates(table, label), list(table.columns[label].places)
     if len(rates) > _MOST_ROWS:
-        raise InputError(f"{source} has over {_MOST_ROWS:,} classes, so it is not a table of rates: {_EXAMPLE}")
+        raise InputError(
+            f"{source} has over {_MOST_ROWS:,} classes, so it is not a table of rates: {_EXAMPLE}"
+        )
     for first, second in combinations(range(len(rates)), 2):
         pairs = ((spans[first], spans[second]) for spans in classes.values())
-        if rates[first] != rates[second] and all(one.low < other.high and other.low < one.high for one, other in pairs):
-            raise InputError(f"the classes of {places[first]} and {places[second]} overlap: let them meet at one value")
+        if rates[first] != rates[second] and all(
+            one.low < other.high and other.low < one.high for one, other in pairs
+        ):
+            raise InputError(
+                f"the classes of {places[first]} and {places[second]} overlap: let them meet at one value"
+            )
     return RateTable(source.stem, label, {name: _closed(spans) for name, spans in classes.items()}, rates)
 
 
@@ -78,7 +87,11 @@ def _filled_column(sheet: Sheet) -> str:
     header, *rows = [row for row in sheet.preview if sum(map(bool, row.cells)) > 1] or [None]
     if header is None or not rows:
         raise UnrecognisedError(f"{sheet} is not a table of rates: {_EXAMPLE}")
-    filled = {name: sum(any(row.cells[index : index + 1]) for row in rows) for index, name in enumerate(header.cells) if name}
+    filled = {
+        name: sum(any(row.cells[index : index + 1]) for row in rows)
+        for index, name in enumerate(header.cells)
+        if name
+    }
     return max(filled, key=filled.__getitem__)
 
 
@@ -90,7 +103,9 @@ def _classes_and_rates(table: Samples, source: Source) -> tuple[dict[str, list[S
     for name, column in table.columns.items():
         if end := _END.fullmatch(name):
             limits = ends.setdefault(fold(end[1]), np.tile(Span(), (len(table), 1)))
-            limits[:, 0 if end[2] else 1] = np.where(np.isnan(values := table.values(name)), Span()[not end[2]], values)
+            limits[:, 0 if end[2] else 1] = np.where(
+                np.isnan(values := table.values(name)), Span()[not end[2]], values
+            )
         elif any(map(_span, column.labels)):
             classes[name] = _spans(name, column)
         elif not np.isnan(column.numbers).all():
@@ -98,7 +113,9 @@ def _classes_and_rates(table: Samples, source: Source) -> tuple[dict[str, list[S
     classes |= {name: [Span(*pair) for pair in limits.tolist()] for name, limits in ends.items()}
     for name, spans in classes.items():
         if wrong := [span for span in spans if span.low >= span.high]:
-            raise InputError(f"{source}: {name} has a class from {wrong[0].low:g} to {wrong[0].high:g}: give the lower first")
+            raise InputError(
+                f"{source}: {name} has a class from {wrong[0].low:g} to {wrong[0].high:g}: give the lower first"
+            )
     if not classes or not numeric:
         raise InputError(f"{source} is not a table of rates: {_EXAMPLE}")
     if len(numeric) > 1:  # One may be a target whose classes are mistyped, and must not be passed over.
@@ -112,7 +129,9 @@ def _classes_and_rates(table: Samples, source: Source) -> tuple[dict[str, list[S
 def _rates(table: Samples, name: str) -> list[float]:
     rates = table.values(name)
     if (wrong := ~(rates >= 0)).any():
-        raise InputError(f"{table.columns[name].places[wrong.argmax()]} has no rate in {name}: give 0 or more")
+        raise InputError(
+            f"{table.columns[name].places[wrong.argmax()]} has no rate in {name}: give 0 or more"
+        )
     return list(rates.tolist())
 
 
@@ -121,7 +140,9 @@ def _spans(name: str, column: Column) -> list[Span]:
     for text, place in zip(column.text, column.places, strict=True):
         # An empty cell may be a merged one, which means the class above it.
         if not (span := Span() if fold(text) in ("any", "all") else _span(text)):
-            raise InputError(f"{place}: {text!r} is not a class of {name}: write it as <5.5, 5.5-6, >6 or any")
+            raise InputError(
+                f"{place}: {text!r} is not a class of {name}: write it as <5.5, 5.5-6, >6 or any"
+            )
         spans.append(span)
     return spans
 
@@ -137,12 +158,12 @@ def _span(text: str) -> Span | None:
 
 def _closed(spans: Sequence[Span]) -> list[Span]:
     """Classes such as 5.0-5.4 and 5.5-5.9 are meant for rounded values, so they meet at 5.45."""
-    lows, highs = {}, {}
-    for below in set(spans):
-        for above in set(spans):
-            gap = round(above.low - below.high, 9)
-            rounded = gap in (1, 0.1, 0.01) and round(above.low / gap, 6).is_integer()
-            if rounded and 2 * gap <= min(below.high - below.low, above.high - above.low) + 1e-9:
-                if not any(one.low < below.high + gap / 2 < one.high and one != Span() for one in spans):
-                    lows[above.low] = highs[below.high] = below.high + gap / 2
+    lows, highs, distinct = {}, {}, set(spans) - {Span()}
+    for below, above in permutations(distinct, 2):
+        gap, middle = round(above.low - below.high, 9), (above.low + below.high) / 2
+        is_last_digit = gap in (1, 0.1, 0.01) and round(above.low / gap, 6).is_integer()
+        # Between 4-5 and 6-7, a whole class is missing.
+        is_narrow = 2 * gap <= round(min(below.high - below.low, above.high - above.low), 9) < math.inf
+        if is_last_digit and is_narrow and not any(one.low < middle < one.high for one in distinct):
+            lows[above.low] = highs[below.high] = middle
     return [Span(lows.get(low, low), highs.get(high, high)) for low, high in spans]

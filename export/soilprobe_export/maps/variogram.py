@@ -60,6 +60,18 @@ class Variogram:
                 "and a nugget of 0 or more"
             )
 
+    @classmethod
+    def parse(cls, text: str) -> "Variogram":
+        """From its four parts, as `exponential,150,120,40`."""
+        model, *parts = (part.strip().casefold() for part in text.split(","))
+        try:
+            partial_sill, range_m, nugget = map(float, parts)
+        except ValueError:
+            raise InputError(
+                f"cannot read the `variogram` {text!r}: write it as exponential,150,120,40"
+            ) from None
+        return cls(model, partial_sill, range_m, nugget)
+
     def __str__(self) -> str:
         partial_sill, nugget = format_cell(self.partial_sill), format_cell(self.nugget)
         return f"{self.model}, partial sill {partial_sill}, range {self.range_m:.0f} m, nugget {nugget}"

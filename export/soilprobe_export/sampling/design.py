@@ -64,7 +64,7 @@ def draw_on_land(fields: Sequence[Field], strata: Sequence[Stratum], design: Des
                 land = polygons_in(field.projection.shape_in_metres(shape(stratum.boundary)) & allowed)
                 if land.is_empty:
                     raise InputError(
-                        f"a margin of {design.margin_m:g} m leaves nothing of {_label(stratum)}: give less"
+                        f"a margin of {design.margin_m:g} m leaves nothing of {stratum}: give less"
                     )
                 # The spares have their own source of chance, so that asking for them moves no other point.
                 for_cores, for_spares = random.spawn(2)
@@ -110,10 +110,6 @@ def draw_from_points(
 def positions_of(points: Sequence[Point]) -> Floats:
     """[points, (longitude, latitude)]"""
     return np.array([(point.position.longitude, point.position.latitude) for point in points])
-
-
-def _label(stratum: Stratum) -> str:
-    return f"stratum {stratum.name} of {stratum.field}" if stratum.name else stratum.field or "the field"
 
 
 def _allocate(strata: Sequence[Stratum], sizes: Floats, most: Floats, design: Design) -> Integers:

@@ -28,9 +28,13 @@ def with_positions(profiles: Sequence[SurveyedProfile]) -> tuple[list[SurveyedPr
     placed = [one for one in profiles if one.position and any(one.position[:2])]
     if not placed:
         if any(one.xy for one in profiles):
-            raise InputError("the cores have only x and y: give their coordinate system, as `crs='EPSG:32722'`")
+            raise InputError(
+                "the cores have only x and y: give their coordinate system, as `crs='EPSG:32722'`"
+            )
         raise InputError("no core has a position: add the columns longitude and latitude")
-    require_on_farmland(np.quantile(positions_of(placed), [0.5], axis=0, method="lower"), "the table of cores")
+    require_on_farmland(
+        np.quantile(positions_of(placed), [0.5], axis=0, method="lower"), "the table of cores"
+    )
     return placed, [(one, "no position") for one in profiles if not (one.position and any(one.position[:2]))]
 
 
@@ -45,7 +49,9 @@ def by_boundary(
             f"no core is inside the boundary: {profiles[0].core.name} is at latitude {latitude:.4f}, longitude "
             f"{longitude:.4f}, and {fields[0].name} at {centre.y:.4f}, {centre.x:.4f}"
         )
-    inside = {field: [profiles[row] for row in np.flatnonzero(found == index)] for index, field in enumerate(fields)}
+    inside = {
+        field: [profiles[row] for row in np.flatnonzero(found == index)] for index, field in enumerate(fields)
+    }
     return inside, [(profiles[row], "outside the boundary") for row in np.flatnonzero(found < 0)]
 
 
