@@ -8,6 +8,7 @@ from scipy.linalg import block_diag, cholesky, solve, solve_triangular
 from soilprobe_edge.arrays import Floats, Integers, Mask
 from soilprobe_export.graphs.builder import Tensor
 from soilprobe_export.models.auto.views import Components, View
+from soilprobe_export.models.folds import assign_folds
 from soilprobe_export.models.kernels import SPECTRUM, Matern
 from soilprobe_export.models.rows import Rows
 
@@ -22,7 +23,8 @@ _RANK = 80
 _DAMP = 0.06
 """A wetness. One regression is asked only how far a scan is on the way to this, so that it sees a little water."""
 _TAKEN_FOR_DRY = 0.97
-"""The share of the library's own scans that are left exactly as they are."""
+"""The share of dry scans that are left exactly as they are."""
+_FOLDS = 8
 _WET_SCALE = 3.0
 """Brings a typical wetness to about 1, so that one penalty suits all the terms."""
 
@@ -83,8 +85,15 @@ class Drying:
 
         wetness, size = np.r_[np.zeros(count), copies.wetness], basis.shape[1]
         wanted = np.column_stack([np.minimum(wetness, _DAMP), wetness])
-        gauges = solve(basis.T @ basis + penalty[:size, :size], basis.T @ wanted, assume_a="pos")
-        dry_up_to = float(np.quantile((basis[:count] @ gauges[:, 0])[~copies.exaggerated], _TAKEN_FOR_DRY))
+        left, right = basis.T @ basis + penalty[:size, :size], basis.T @ wanted
+        gauges, dampness = solve(left, right, assume_a="pos"), np.empty(len(basis))
+        # Dry soil of a new field looks damper than the library's own, so each is gauged without its group.
+        fold_of = np.tile(assign_folds(rows.groups, _FOLDS, 0)[copies.source], 2)
+        for fold in np.unique(fold_of):
+            own = basis[held := fold_of == fold]
+            rest = left - own.T @ own, right[:, 0] - own.T @ wanted[held, 0]
+            dampness[held] = own @ solve(*rest, assume_a="pos")
+        dry_up_to = float(np.quantile(dampness[:count][~copies.exaggerated], _TAKEN_FOR_DRY))
 
         terms, changes = _terms(linear, basis, gauges, dry_up_to)[0], copies.wet - copies.dry
         # A few patterns carry nearly all of the fitted change, and keep a bundle small.

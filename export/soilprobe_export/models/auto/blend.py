@@ -10,13 +10,14 @@ from soilprobe_edge.arrays import Floats
 from soilprobe_export.graphs.builder import Tensor, Value
 from soilprobe_export.models.auto.networks import Networks
 from soilprobe_export.models.auto.processes import Processes, with_some_noise
-from soilprobe_export.models.auto.search import ERRORS, CovarianceSearch, ErrorTerm
+from soilprobe_export.models.auto.search import CovarianceSearch
 from soilprobe_export.models.auto.views import Components, View, noise_by_view
 from soilprobe_export.models.kernels import SPECTRUM, Predictor
 from soilprobe_export.models.rows import Rows
 from soilprobe_export.preprocessing.spec import Spec
 
-_NETWORK_SHARE = 0.2
+_NETWORK_SHARES = {200: 0.25, 2000: 0.65}
+"""By the number of lab values. Networks gain more than processes do from a larger library."""
 _NETWORK_WHITENING = 0.8
 _BATCH_VALUES = 2**18
 
@@ -57,12 +58,11 @@ class Blend:
     components: list[Components]
     processes: list[Processes]
     networks: Networks
+    network_shares: Floats
 
     @classmethod
-    def fit(
-        cls, rows: Rows, *, spec: Spec, views: Sequence[View], seed: int, errors: Sequence[ErrorTerm] = ERRORS
-    ) -> "Blend":
-        X, raw, points = rows.features, spec.columns["raw"], rows.points()
+    def fit(cls, rows: Rows, *, spec: Spec, views: Sequence[View], seed: int) -> "Blend":
+        X, raw = rows.features, spec.columns["raw"]
         noise = np.empty((len(X), 0, X.shape[1])) if rows.noise is None else rows.noise
         weights, warp = rows.weights.astype(np.float64), Warp.of(rows.values)
         warped = warp(rows.values)
@@ -74,15 +74,14 @@ class Blend:
             components.append(own := Components.of(view, features, band_noise, added))
             scores.append(own.scores(features))
             noises.append(added @ own.projection)
-            search = CovarianceSearch(own.axes, wavelengths, view.band_freedom, errors)
+            search = CovarianceSearch(own.axes, wavelengths, view.band_freedom)
             by_row = noises[-1].reshape(*noise.shape[:2], len(own.sd))
-            processes.append(
-                Processes.fit(search, {**points, SPECTRUM: scores[-1]}, by_row, warped, weights, seed)
-            )
+            processes.append(Processes.fit(search, scores[-1], by_row, warped, rows, seed))
         inputs, input_noise = (_network_inputs(views, components, one) for one in (scores, noises))
-        return cls(
-            spec, views, warp, components, processes, Networks.fit(inputs, input_noise, warped, weights, seed)
-        )
+        networks = Networks.fit(inputs, input_noise, warped, weights, seed)
+        sizes = np.log1p((~np.isnan(warped)).sum(axis=0))
+        shares = np.interp(sizes, np.log(list(_NETWORK_SHARES)), list(_NETWORK_SHARES.values()))
+        return cls(spec, views, warp, components, processes, networks, shares)
 
     def predict(self, features: Tensor) -> Tensor:
         predictors = [processes.predictor() for processes in self.processes]
@@ -106,8 +105,10 @@ class Blend:
         variances = np.array([processes.error_variance for processes in self.processes])
         # Views that predict a target about as well share alike, and one that misses it has little say.
         merits = (variances.min(axis=0) / variances) ** 2
-        shares = merits / merits.sum(axis=0) * (1 - _NETWORK_SHARE)
-        blend = self.networks.predict(_network_inputs(self.views, self.components, scores)) * _NETWORK_SHARE
+        shares = merits / merits.sum(axis=0) * (1 - self.network_shares)
+        blend = (
+            self.networks.predict(_network_inputs(self.views, self.components, scores)) * self.network_shares
+        )
         for predict, one, share in zip(predictors, scores, shares, strict=True):
             blend = blend + predict({SPECTRUM: one}) * share
         return self.warp.undo(blend, variances.min(axis=0))

@@ -9,7 +9,8 @@ from scipy.sparse.linalg import spsolve
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_export.models.auto.search import Block, Covariance, CovarianceSearch
-from soilprobe_export.models.kernels import SPECTRUM, Points, Predictor, predictor
+from soilprobe_export.models.kernels import SPECTRUM, Predictor, predictor
+from soilprobe_export.models.rows import Rows
 
 MOST_CENTRES = 3000
 """Every row informs the fit, but a larger library is represented by a sample of this size."""
@@ -39,21 +40,16 @@ class Processes:
 
     @classmethod
     def fit(
-        cls, search: CovarianceSearch, points: Points, noise: Floats, Y: Floats, weights: Floats, seed: int
+        cls, search: CovarianceSearch, scores: Floats, noise: Floats, Y: Floats, rows: Rows, seed: int
     ) -> "Processes":
         """`noise` is [rows, draws, components], with no draws for a noiseless instrument."""
-        scores, cores, random = points[SPECTRUM], points["core"], np.random.default_rng(seed)
+        cores, weights = np.unique(rows.cores, return_inverse=True)[1], rows.weights.astype(np.float64)
+        random = np.random.default_rng(seed)
         # Cores in random order, the heaviest first, so that a sample or a block is a run of whole cores.
         order = np.lexsort([random.random(len(cores)), random.permutation(cores.max() + 1)[cores], -weights])
         centres = scores[order[:MOST_CENTRES]]
-        measured = {**points, SPECTRUM: with_some_noise(scores, noise)}
+        measured = with_some_noise(scores, noise)
         noise = _antithetic(noise[:, :_NOISE_DRAWS], len(centres))
-
-        def block(rows: Integers, y: Floats, weights: Floats) -> Block:
-            return Block.of(
-                {name: one[rows] for name, one in measured.items()}, y[rows], weights[rows], search.errors
-            )
-
         fits = []
         for y in Y.T:
             known = order[~np.isnan(y[order])]
@@ -67,12 +63,12 @@ class Processes:
                 return_counts=True,
             )
             distinct = _in_runs(known[np.sort(firsts)][:_MOST_SEARCHED], _SEARCH_BLOCK_ROWS)
-            covariance = search.fit([block(rows, y, weights) for rows in distinct])
+            covariance = search.fit([Block(measured[run], y[run], weights[run]) for run in distinct])
             shares = weights.copy()
             shares[known] /= scans[measurement.ravel()]
             normal = NormalEquations(covariance, centres)
-            for rows in _in_runs(known, _BLOCK_ROWS):
-                normal.add(block(rows, y, shares), scores[rows], noise[rows], cores[rows])
+            for run in _in_runs(known, _BLOCK_ROWS):
+                normal.add(Block(measured[run], y[run], shares[run]), scores[run], noise[run], cores[run])
             fits.append((covariance, normal.solve(), normal.error_variance))
         covariances, alphas, variances = zip(*fits, strict=True)
         return cls(list(covariances), centres, np.array(alphas), np.array(variances))
@@ -113,10 +109,11 @@ class NormalEquations:
         self._held_out_errors.append(spsolve(within_cores, solution.alpha))
         block = self._covariance.reweighted(block, solution)
         copies = list(scores + noise.swapaxes(0, 1)) or [scores]
-        whitening = self._covariance.error_whitening(block) / len(copies) ** 0.5
-        y = whitening @ block.y
+        precision = np.sqrt(block.weights / (self._covariance.error_variance * len(copies)))
+        y = precision * block.y
         for copy in copies:
-            design = whitening @ self._covariance.kernel.between({SPECTRUM: copy}, self._centres)
+            design = self._covariance.kernel.between({SPECTRUM: copy}, self._centres)
+            design *= precision[:, None]
             self._left += design.T @ design
             self._right += y @ design
 

@@ -1,17 +1,14 @@
-"""Learning a target's covariance: its metric between spectra, and the sizes of the errors that rows share."""
+"""Learning a target's covariance: its metric between spectra, and the size of its lab values' errors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
-from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.optimize import minimize
-from scipy.sparse import coo_array, csr_array
 
 from soilprobe_edge.arrays import Floats
-from soilprobe_export.models.kernels import SPECTRUM, Kernel, Matern, Points, Same, Sum, spectral_kernel
+from soilprobe_export.models.kernels import SPECTRUM, Matern, Sum, spectral_kernel
 
 _BAND_SPACING_NM = 30
 _COMPONENT_BUMPS = 6
@@ -34,20 +31,10 @@ class _Prior(NamedTuple):
 
 _SCALE = _Prior(-1.0, 0.25, (-6.0, 3.0))
 _LINEAR_SHARE = _Prior(-1.0, 0.1, (-8.0, 4.0))
+_ERROR = _Prior(-3.0, 0.1, (-9.0, 2.0))
+"""Each row has its own. With an error that a core's depths share, a process learns the changes down a profile at the
+expense of the differences between cores, and is a tenth worse on new ones."""
 _BUMP_HEIGHT = _Prior(0.0, 1.0, (-3.0, 3.0))
-
-
-class ErrorTerm(NamedTuple):
-    """A part of the lab values that their spectra do not show. Its variance is learned."""
-
-    kernel: Kernel
-    """With 1 on its diagonal."""
-    log_variance: float
-    """Where the search starts, as a share of the signal's variance."""
-
-
-ERRORS = (ErrorTerm(Same("row"), -3.0), ErrorTerm(Same("core"), -4.0))
-"""The rows of a core share an error, so that neighbouring depths do not count as independent."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +44,6 @@ class Block:
     scores: Floats
     y: Floats
     weights: Floats
-    errors: list[coo_array]
-    """The kernel of each error term between the rows. Most of it is zero."""
-
-    @classmethod
-    def of(cls, points: Points, y: Floats, weights: Floats, errors: Sequence[ErrorTerm]) -> "Block":
-        return cls(
-            points[SPECTRUM], y, weights, [coo_array(one.kernel.between(points, points)) for one in errors]
-        )
 
 
 @dataclass(frozen=True)
@@ -73,17 +52,15 @@ class Solution:
     alpha: Floats
     log_determinant: float
     decay: Floats
-    error_covariances: list[Floats]
-    """What each error term added, at the places where it is not zero."""
 
 
 @dataclass(frozen=True)
 class Covariance:
-    """Of one target's lab values: `kernel`, plus the errors divided by the rows' weights."""
+    """Of one target's lab values: `kernel`, plus the error's variance divided by the rows' weights."""
 
     stretch: Floats
     linear: float
-    error_variances: tuple[float, ...]
+    error_variance: float
 
     @property
     def kernel(self) -> Sum:
@@ -96,10 +73,7 @@ class Covariance:
         covariance, decay = kernel.left.with_decay(points, points)
         covariance += kernel.right.between(points, points)
         covariance.flat[:: rows + 1] *= 1 + _ROUNDING_MARGIN * np.finfo(covariance.dtype).eps
-        added = []
-        for variance, term in zip(self.error_variances, block.errors, strict=True):
-            added.append(variance * term.data / np.sqrt(block.weights[term.row] * block.weights[term.col]))
-            covariance[term.coords] += added[-1]
+        covariance.flat[:: rows + 1] += self.error_variance / block.weights
         factorise, invert = get_lapack_funcs(("potrf", "potri"), (covariance,))
         factor, failed = factorise(covariance.T, lower=True, overwrite_a=True)
         if failed:
@@ -108,44 +82,31 @@ class Covariance:
         lower, _ = invert(factor, lower=True, overwrite_c=True)
         inverse = lower + lower.T
         inverse.flat[:: rows + 1] /= 2
-        return Solution(
-            inverse, inverse @ block.y.astype(inverse.dtype), float(log_determinant), decay, added
-        )
+        return Solution(inverse, inverse @ block.y.astype(inverse.dtype), float(log_determinant), decay)
 
     def reweighted(self, block: Block, solution: Solution) -> Block:
         """Weight outlying lab values down: one step of expectation-maximisation for Student-t errors."""
-        usual = sum(self.error_variances)
+        usual = self.error_variance
         error = usual / block.weights
         signal_variance = block.y @ solution.alpha / len(block.y) + 1e-12
         uncertainty = np.maximum(error - error**2 * solution.inverse.diagonal(), 0)
         surprise = ((solution.alpha * error) ** 2 / signal_variance + uncertainty) / usual
         return replace(block, weights=block.weights * (_STUDENT_FREEDOM + 1) / (_STUDENT_FREEDOM + surprise))
 
-    def error_whitening(self, block: Block) -> csr_array:
-        """The matrix that makes the rows' errors independent, and of variance 1."""
-        errors = np.zeros((len(block.y),) * 2, order="F")
-        for variance, term in zip(self.error_variances, block.errors, strict=True):
-            errors[term.coords] += variance * term.data
-        factor, _ = dpotrf(errors, lower=True, overwrite_a=True)
-        return csr_array(dtrtri(factor, lower=True, overwrite_c=True)[0] * np.sqrt(block.weights))
-
 
 class CovarianceSearch:
     """Maximises the marginal likelihood over smooth weights for the wavelengths and for the components.
 
-    A point is the logarithms of the overall scale, the linear share and the errors' variances, and then the
+    A point is the logarithms of the overall scale, the linear share and the error's variance, and then the
     heights of the bumps that make up the log weights.
     """
 
-    def __init__(
-        self, axes: Floats, wavelengths: Floats, band_freedom: float, errors: Sequence[ErrorTerm] = ERRORS
-    ) -> None:
-        self.errors = errors
+    def __init__(self, axes: Floats, wavelengths: Floats, band_freedom: float) -> None:
         self._axes = axes
         self._band_bumps = band_freedom * _bumps(wavelengths, _BAND_SPACING_NM)
         ranks = np.sqrt(np.arange(axes.shape[1]) + 1.0)
         self._component_bumps = _COMPONENT_FREEDOM * _bumps(ranks, ranks[-1] / _COMPONENT_BUMPS)
-        priors = [_SCALE, _LINEAR_SHARE, *(_Prior(term.log_variance, 0.1, (-9.0, 2.0)) for term in errors)]
+        priors = [_SCALE, _LINEAR_SHARE, _ERROR]
         self._first_bump = len(priors)
         priors += [_BUMP_HEIGHT] * (self._band_bumps.shape[1] + self._component_bumps.shape[1])
         self.start, self._precision, self._bounds = map(np.array, zip(*priors, strict=True))
@@ -175,10 +136,7 @@ class CovarianceSearch:
             slopes = add_outer(
                 -1 / variance, solution.alpha, solution.alpha, a=solution.inverse.T, overwrite_a=True
             ).T
-            for place, (term, added) in enumerate(
-                zip(block.errors, solution.error_covariances, strict=True), 2
-            ):
-                gradient[place] += slopes[term.coords] @ added / 2
+            gradient[2] += covariance.error_variance * slopes.diagonal() @ (1 / block.weights) / 2
             linear = covariance.linear / 2 * x.T @ (slopes @ x)
             gradient[1] += ((linear @ covariance.stretch) * covariance.stretch).sum()
             slopes *= solution.decay
@@ -200,9 +158,9 @@ class CovarianceSearch:
         by_band, by_component = np.split(point[self._first_bump :], [self._band_bumps.shape[1]])
         log_weights = point[0] + (self._band_bumps @ by_band)[:, None] + self._component_bumps @ by_component
         weighted_axes = self._axes * np.exp(log_weights)
-        linear, *error_variances = np.exp(point[1 : self._first_bump]).tolist()
+        linear, error_variance = np.exp(point[1 : self._first_bump]).tolist()
         stretch = np.asarray(np.linalg.qr(weighted_axes, mode="r")).T
-        return Covariance(stretch, linear, tuple(error_variances)), weighted_axes
+        return Covariance(stretch, linear, error_variance), weighted_axes
 
 
 def _bumps(positions: Floats, spacing: float) -> Floats:
