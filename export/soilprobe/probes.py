@@ -39,6 +39,8 @@ def results(
     stones: float | str | Path | None = None,
     reference: str | None = None,
     reference_mass: float | None = None,
+    carbon_factor: float | None = None,
+    esm: str | None = None,
 ) -> DataFrame:
     """Give the logged predictions, their means over intervals of depth, or carbon stocks.
 
@@ -47,9 +49,12 @@ def results(
         cores, fields, surveys: Only the cores with these names, or from these fields or surveys.
         since, until: Only the cores begun from or up to this day, such as `2026-05-31`.
         means: Intervals in cm, such as `0-30,30-60`, or `standard`.
-        stocks: Intervals in cm for carbon stocks, in t/ha. They need `carbon` and `bulk_density`.
-        carbon: The target that is carbon.
+        stocks: Intervals in cm for carbon stocks, in t/ha. They need `carbon`.
+        carbon: The target that is carbon or organic matter.
+        carbon_factor: The share of it that is carbon. By its name, 1 for carbon and 0.58 for organic matter.
         bulk_density, stones: In g/cm³ of fine earth, and in % by volume. Each is a number, a target or a CSV file.
+            By default they are the lab's.
+        esm: How the equivalent mass is found: by `layers` of fine earth, or by a `spline` on mineral soil.
         reference, reference_mass: The core, or the t/ha of fine earth, that sets the equivalent mass.
 
     Returns:
@@ -61,7 +66,9 @@ def results(
     selection = Selection(
         names_in(cores), names_in(fields), _day(since), _day(until), surveys=names_in(surveys)
     )
-    wanted = stock_options(stocks, carbon, bulk_density, stones, reference, reference_mass)
+    wanted = stock_options(
+        stocks, carbon, bulk_density, stones, reference, reference_mass, carbon_factor, esm
+    )
     if means and wanted:
         raise InputError("`means` and `stocks` are two tables: ask for one at a time")
     with open_export(Path(data), selection, means=means, stocks=wanted) as export:

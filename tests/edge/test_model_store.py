@@ -141,3 +141,15 @@ def test_a_spoilt_earlier_model_is_not_rolled_back_to_until_installed_again(data
     assert active(data) == newer.read_bytes()
     run("models", "install", synthetic_bundle, "--data", data)
     assert active(data) == synthetic_bundle.read_bytes()
+
+
+def test_the_list_has_dates_and_errors_and_an_install_names_what_is_lost(tmp_path, synthetic_bundle):
+    assert "lacks" not in run("models", "install", synthetic_bundle, "--data", tmp_path).stderr
+    manifest = ModelStore(tmp_path).active().manifest
+    listed = run("models", "list", "--data", tmp_path).stdout
+    assert manifest.provenance["trained"][:10] in listed
+    for target in manifest.targets:
+        assert (
+            f"{target.name} (RMSE {target.validation.rmse:#.3g} %, R2 {target.validation.r2:.2f})" in listed
+        )
+    assert "lacks clay_pct, which" in run("models", "install", SAMPLE, "--data", tmp_path).stderr

@@ -1,11 +1,15 @@
 import pytest
 
 from benchmarks.crashes import SAMPLE
+from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.log.reader import read_log
+from soilprobe_edge.log.records import ModelSummary
 from soilprobe_edge.scanning.prediction import logged_spectrum
 from soilprobe_edge.scanning.reflectance import Reflectometer
+from soilprobe_edge.scanning.rescoring import keep_predictions
 from soilprobe_edge.store.models import ModelStore
 from tests.edge.probes import next_result, results, scan_core, scanning, sql
+from tests.edge.results.logs import add_core
 from tests.support import csv_rows, invoke, refusal, run
 
 
@@ -66,3 +70,20 @@ def test_it_needs_scans_and_a_model(tmp_path):
     scan_core(tmp_path, "A", "0-5")
     assert "no model is installed" in refusal("rescore", "--data", tmp_path)
     assert "no core with name Z" in refusal("rescore", SAMPLE, "--core", "Z", "--data", tmp_path)
+
+
+def test_each_target_keeps_its_newest_value_and_its_own_flags(tmp_path):
+    add_core(
+        tmp_path,
+        "A",
+        {(0, 10): (2, 30)},
+        units={"carbon": "%", "clay": "%"},
+        flags=["weak_model:clay", "moist"],
+    )
+    ((scan,),) = results(tmp_path, "scan_id")
+    clay_only, carbon_only = (ModelSummary(name, {name: "%"}, False) for name in ("clay", "carbon"))
+    made = {scan: ({"clay": Estimate(35, 33, 37)}, []), "of another log": ({}, [])}
+    assert [keep_predictions(tmp_path, clay_only, made) for _ in range(2)] == [1, 0]
+    assert results(tmp_path, "carbon", "clay", "flags", "model") == [("2", "35", "moist", "clay")]
+    keep_predictions(tmp_path, carbon_only, {scan: ({"carbon": Estimate(3, 2, 4)}, [])})
+    assert results(tmp_path, "carbon", "clay", "flags", "units") == [("3", "35", "", "carbon=%;clay=%")]

@@ -1,12 +1,16 @@
 """`soilprobe models`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from soilprobe_edge.cli.options import data_option
 from soilprobe_edge.errors import BundleError
-from soilprobe_edge.tables import Cell, format_table
+from soilprobe_edge.tables import format_cell, format_table
+
+if TYPE_CHECKING:
+    from soilprobe_edge.model.manifest import Target
 
 
 @click.group()
@@ -35,31 +39,30 @@ def list_models(data: Path) -> None:
     from soilprobe_edge.store.models import ModelStore
 
     store = ModelStore(data)
-    rows: list[tuple[Cell, ...]] = []
+    rows = []
     for position, installed in enumerate(store.installs()):
-        model = "earlier" if position else "active", installed.name, installed.sha256[:12]
         try:
             manifest = store.manifest(installed)
-        except BundleError as error:
-            rows.append((*model, *[None] * 5, f"unusable: {error}"))
-            continue
-        day = str(manifest.provenance.get("trained", ""))[:10]
-        for number, target in enumerate(manifest.targets):
-            remarks = ["weak"] * target.is_weak + ["trained on synthetic soil"] * manifest.synthetic
-            figures = (
-                target.name,
-                target.unit,
-                target.validation.rmse,
-                target.validation.r2,
-                "; ".join(remarks),
+            day, targets = (
+                str(manifest.provenance.get("trained", ""))[:10],
+                ", ".join(map(_with_error, manifest.targets)),
             )
-            rows.append((*([None] * 4 if number else [*model, day]), *figures))
-    if rows:
-        click.echo(
-            format_table(("state", "name", "model", "trained", "target", "unit", "RMSE", "R2", "notes"), rows)
+            targets += " (trained on synthetic soil)" if manifest.synthetic else ""
+        except BundleError as error:
+            day, targets = "", f"unusable: {error}"
+        rows.append(
+            ("earlier" if position else "active", installed.name, installed.sha256[:12], day, targets)
         )
+    if rows:
+        click.echo(format_table(("state", "name", "model", "trained", "targets"), rows))
     else:
         click.echo(f"No model is installed in {data}: add one with `soilprobe models install`.", err=True)
+
+
+def _with_error(target: "Target") -> str:
+    figures = target.validation
+    rmse = " ".join(filter(None, [format_cell(float(figures.rmse)), target.unit]))
+    return f"{target.name} (RMSE {rmse}, R2 {figures.r2:.2f}{', weak' * target.is_weak})"
 
 
 @models.command()

@@ -115,11 +115,14 @@ class LabBook:
                 "SELECT DISTINCT property, unit FROM lab_results WHERE lab_batch = ?", (batch,)
             ):
                 units[name] = unit or units.get(name)
-        return units
+        return dict(sorted(units.items(), key=_alphabetical))
 
     def results_of(self, digest: str) -> sqlite3.Cursor:
         """A row for each result of a batch, with the columns of `lab_samples` and `lab_results`."""
-        return self._connection.execute(f"{_RESULTS} WHERE lab_batch = ?", (self.batches[digest]["id"],))
+        return self._connection.execute(
+            f"{_RESULTS} WHERE lab_batch = ? ORDER BY sample, property COLLATE NOCASE",
+            (self.batches[digest]["id"],),
+        )
 
     def bags(self, core: Core) -> dict[Depth, Bag]:
         """Each as the latest order that holds it has it."""
@@ -204,6 +207,10 @@ class LabBook:
         return {entry: place for place, entry in enumerate(ids)}
 
 
+def _alphabetical(item: tuple[str, object]) -> str:
+    return item[0].casefold()
+
+
 def _depth(row: sqlite3.Row) -> Depth:
     return Depth(row["top_cm"], row["bottom_cm"])
 
@@ -212,7 +219,7 @@ def _layer(
     depth: Depth, results: Mapping[str, list[sqlite3.Row]], units: Mapping[str, str | None]
 ) -> LabLayer:
     """Replicates are averaged. A limit stands only where no replicate has a number."""
-    estimates, limits = {}, {}
+    estimates, limits, results = {}, {}, dict(sorted(results.items(), key=_alphabetical))
     for name, rows in results.items():
         if numbers := [row["value"] for row in rows if not row["qualifier"]]:
             estimates[name] = Estimate(*[sum(numbers) / len(numbers)] * 3)

@@ -97,6 +97,11 @@ class LogReader:
     def survey_on(self, field: str | None, day: date) -> str:
         return self._calendar.survey_on(field, day)
 
+    def survey_names(self) -> list[str]:
+        """One spelling of each survey that has a core, from the earliest."""
+        names = sorted((day, survey or self.survey_on(field, day)) for field, day, survey in self._cored)
+        return list({field_key(name): name for _, name in names}.values())
+
     def surveys(self) -> list[Survey]:
         """Those that were named and not withdrawn, from the earliest to the latest."""
         standing: dict[str, Survey] = {}
@@ -219,12 +224,17 @@ class LogReader:
 
     @cached_property
     def _calendar(self) -> SurveyCalendar:
-        cores = self.connection.execute(
-            "SELECT id, field, time, time_source FROM cores CROSS JOIN entries USING (id) WHERE survey IS NULL"
-        )
         return SurveyCalendar(
-            self.surveys(), ((row["field"], day_of(self._dated(row)["time"])) for row in cores)
+            self.surveys(), ((field, day) for field, day, survey in self._cored if not survey)
         )
+
+    @cached_property
+    def _cored(self) -> set[tuple[str | None, date, str | None]]:
+        """The fields and days of all the cores, with the survey that any was begun in."""
+        cores = self.connection.execute(
+            "SELECT id, field, survey, time, time_source FROM cores CROSS JOIN entries USING (id)"
+        )
+        return {(row["field"], day_of(self._dated(row)["time"]), row["survey"]) for row in cores}
 
     def _core(self, row: sqlite3.Row) -> Core:
         holes = in_order(

@@ -8,6 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from soilprobe_edge.domain.core import Core, require_line
 from soilprobe_edge.domain.depth import Depth
+from soilprobe_edge.domain.targets import carbon_share
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.reader import LogReader, has_log, read_log
 from soilprobe_edge.page import views
@@ -77,7 +78,11 @@ class Pages:
     def downloads(self) -> str:
         with self._log() as log:
             fields, targets = (log.fields(), targets_of(log.models.values())) if log else ([], [])
-        return self._render("downloads.html", fields=fields, targets=targets)
+            surveys = log.survey_names() if log else []
+        carbons = [target for target in targets if carbon_share(target)]
+        return self._render(
+            "downloads.html", fields=fields, surveys=surveys, targets=targets, carbons=carbons
+        )
 
     def download(self) -> Response:
         return download(self._station.data, request.args)

@@ -42,7 +42,8 @@ def download(data: Path, query: Mapping[str, str]) -> Response:
         )
     except ValueError:
         raise InputError("cannot read the dates: give them as 2026-05-31") from None
-    selection = Selection((), (field,) if field else (), since, until, core_id)
+    fields, surveys = ((name,) if name else () for name in (field, query.get("survey")))
+    selection = Selection((), fields, since, until, core_id, surveys)
     means = query.get("means") or None
     with open_export(data, selection, means=means, stocks=_stocks(query)) as export, ExitStack() as undo:
         file = undo.enter_context(tempfile.TemporaryFile())
@@ -61,7 +62,7 @@ def _stocks(query: Mapping[str, str]) -> StockOptions | None:
     if not (query.get("density") or query.get("carbon")):
         return None
     try:
-        density, stones = float(query.get("density", "")), float(query.get("stones") or 0)
+        density, stones = (float(query[name]) if query.get(name) else None for name in ("density", "stones"))
     except ValueError:
-        raise InputError("stocks need the bulk density and the stones: give numbers, as 1.3 and 5") from None
+        raise InputError("cannot read the bulk density or the stones: give numbers, as 1.3 and 5") from None
     return StockOptions(parse_intervals(query.get("stocks", "")), query.get("carbon", ""), density, stones)

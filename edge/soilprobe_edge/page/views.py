@@ -9,6 +9,7 @@ from typing import NamedTuple
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth, depth_label
+from soilprobe_edge.domain.profile import LabLayer
 from soilprobe_edge.errors import SoilprobeError
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import DepthResult, LoggedProfile, Status
@@ -39,6 +40,14 @@ class CoreView:
     shown: DepthResult | None
     """The depth whose numbers and spectrum lead."""
     spectrum: SpectrumChart | None
+
+    @property
+    def lab_alone(self) -> list[LabLayer]:
+        """The lab's layers that hold no scan, and so are shown beside none."""
+        scans = self.profile.layers
+        return [
+            layer for layer in self.profile.lab if not any(layer.depth.holds(scan.depth) for scan in scans)
+        ]
 
     @classmethod
     def read(cls, station: Station, log: LogReader, core: Core, shown: Depth | None) -> "CoreView":

@@ -27,7 +27,7 @@ def survey_rows(data: Path) -> list[list[Cell]]:
         rows.append([first.survey, first.field, str(first.day), str(last.day), logged, len(group) - logged])
     begun = {survey for survey, _ in groups}
     for survey in (one for one in named if field_key(one.name) not in begun):
-        days = (day and str(day) for day in (survey.first_day, survey.last_day))
+        days = (str(day) if day else None for day in (survey.first_day, survey.last_day))
         rows.append([survey.name, ";".join(survey.fields) or None, *days, 0, 0])
     return rows
 

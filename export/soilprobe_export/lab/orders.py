@@ -66,7 +66,7 @@ def make_order(
     instrument: Instrument = "probe",
     seed: int = 0,
 ) -> Order:
-    """`count` chosen samples, the most useful first, and then `audit` random ones. `soilprobe.select` explains the rest.
+    """`count` chosen samples and then `audit` random ones. `soilprobe.select` explains the keywords.
 
     The audit is drawn first, so that every sample that has not been analysed has the same chance of being in it.
     """

@@ -1,5 +1,6 @@
 """A lab's names and units for what it measured, brought into line with those of the log."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -15,8 +16,8 @@ from soilprobe_export.library.logged import LOG_COLUMNS
 from soilprobe_export.library.units import conversion, split_unit
 
 _FOR_STOCKS = {
-    BULK_DENSITY: (stock_inputs.DENSITY, "g/cm3", ("bulk_density", "dry_bulk_density", "bd")),
-    STONES: (stock_inputs.STONES, "vol%", ("stones", "stones_vol", "stone_content", "coarse_fragments")),
+    BULK_DENSITY: (stock_inputs.DENSITY, "g/cm3", ("bulk_density", "dry_bulk_density")),
+    STONES: (stock_inputs.STONES, "vol%", ("stones", "stone_content", "coarse_fragments")),
 }
 """What stocks take from the log: its limits, the unit that it is kept in, and what labs call it."""
 _SLIP_OF_A_UNIT = 7
@@ -62,8 +63,9 @@ class Properties:
         """The results of the rows in `estimates`, which has the probe's values for the soil of each."""
         declared = self._declared
         taken: dict[str, str] = {}
+        stems = Counter(split_unit(column)[0] for column in delivery.results)
         for column, found in delivery.results.items():
-            names = self._names(column)
+            names = self._names(column, is_only=stems[split_unit(column)[0]] == 1)
             keys = [fold(name) for name in (column, *names)]
             self._seen.update(keys)
             if declared.targets and set(keys).isdisjoint(map(fold, declared.targets)):
@@ -91,13 +93,20 @@ class Properties:
                     f"`{option}` names {unused[0]}, and {sources} has no results of it: check the spelling"
                 )
 
-    def _names(self, column: str) -> list[str]:
-        """Two if it is both a model's target and the bulk density or the stones."""
+    def _names(self, column: str, *, is_only: bool) -> list[str]:
+        """Two if it is both a model's target and the bulk density or the stones.
+
+        A column takes another name by itself only if it `is_only` one of what it measures.
+        """
         given = _look_up([fold(column)], self._declared.rename)
         stem = split_unit(given or column)[0]
         same = [name for name in self._known if plain_name(name) == plain_name(given or column)]
-        alike = [name for name in self._known if split_unit(name)[0] == stem and not given]
-        for_stocks = [name for name, (_, _, stems) in _FOR_STOCKS.items() if stem in stems]
+        alike = [name for name in self._known if split_unit(name)[0] == stem and is_only and not given]
+        for_stocks = [
+            name
+            for name, (_, _, stems) in _FOR_STOCKS.items()
+            if stem in stems and (is_only or given or column == name)
+        ]
         own = same[:1] or (alike if len(alike) == 1 else [])
         return list(dict.fromkeys([*own, *for_stocks])) or [given or column]
 

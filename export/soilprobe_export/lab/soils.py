@@ -144,7 +144,7 @@ class Soils:
         return next(filter(None, map(self._by_id.get, keys)), []), False
 
     def _choose(self, candidates: Sequence[_Soil], stated: Origin, what: str) -> _Soil | None:
-        """Of twins in one field and survey, the latest that was scanned at that depth, as when a core is begun again."""
+        """Of twins in one field and survey, as when a core is begun again, the last to be scanned at that depth."""
         origins = [self._origins[soil.profile.core.id] for soil in candidates]
         fitting = choose_origin(stated, origins, what, _WHICH)
         twins = [soil for soil, origin in zip(candidates, origins, strict=True) if origin in fitting]

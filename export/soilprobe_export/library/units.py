@@ -2,13 +2,10 @@
 
 import re
 
+from soilprobe_edge.domain.targets import target_label, unit_in_name
 from soilprobe_edge.domain.units import Quantity, bounds_of, factors_of, plain_unit
 from soilprobe_export.library.cells import plain_name
 
-_BY_SUFFIX = {
-    **{"vol_pct": "vol%", "pct": "%", "percent": "%", "ppm": "ppm", "mg_kg": "mg/kg", "g_kg": "g/kg"},
-    **{"gkg": "g/kg", "g_cm3": "g/cm3", "kg_m3": "kg/m3", "cmol_kg": "cmol/kg"},
-}
 _CHARGE = re.compile(r"cmol\(?[c+]?\)?/kg|meq/100g")
 
 
@@ -23,11 +20,9 @@ def unit_in(header: str) -> str | None:
 
 
 def split_unit(name: str) -> tuple[str, str | None]:
-    """What is measured, as a plain name, and its unit: `Clay (%)` and `clay_pct` are both clay in %."""
+    """What is measured, as a plain name, and its unit: `TOC (%)` and `oc_pct` are both organic_carbon in %."""
     measured, unit = _split_header(name)
-    stem = plain_name(measured)
-    suffix = next((suffix for suffix in _BY_SUFFIX if stem.endswith(f"_{suffix}")), None)
-    return (stem.removesuffix(f"_{suffix}"), unit or _BY_SUFFIX[suffix]) if suffix else (stem, unit)
+    return plain_name(target_label(measured)), unit or unit_in_name(name)
 
 
 def conversion(unit: str, wanted: str) -> float | None:
