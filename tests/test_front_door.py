@@ -105,7 +105,7 @@ def test_predict_and_select_give_the_commands_tables(model, table, tmp_path):
     assert_as_the_command(soilprobe.predict(str(bundle), file, quantity="reflectance"), expected)
     expected = run("select", file, *READ, "-n", 2, "--group", "core_id").stdout
     assert_as_the_command(soilprobe.select(table, 2, quantity="reflectance", group="core_id"), expected)
-    figures = soilprobe.inspect(bundle).set_index("target")
+    figures = soilprobe.inspect(bundle).drop_duplicates("target").set_index("target")
     assert figures.loc["clay_pct", ["unit", "on", "rows", "rmse"]].tolist() == [
         "%", "library", 40, model.manifest.targets[0].validation.rmse,
     ]  # fmt: skip
@@ -160,8 +160,8 @@ def test_the_cards_plots_are_figures(model, table, tmp_path):
     model.save(tmp_path / "m.soilmodel")
     with pytest.raises(soilprobe.SoilprobeError, match="does not keep its held-out predictions"):
         soilprobe.plot_validation(soilprobe.load(tmp_path / "m.soilmodel"))
-    with pytest.raises(soilprobe.SoilprobeError, match="no moist rows were held out: give `rows` as library"):
-        soilprobe.plot_validation(model, rows="moist")
+    with pytest.raises(soilprobe.SoilprobeError, match="no local rows were held out: give `rows` as library"):
+        soilprobe.plot_validation(model, rows="local")
 
 
 def test_the_functions_on_a_data_folder_give_the_commands_tables(synthetic_bundle, tmp_path):

@@ -59,7 +59,7 @@ def test_an_altered_bundle_is_refused(synthetic_bundle, changes, message):
 
 def test_a_bundle_that_unpacks_past_the_limit_is_refused(synthetic_bundle, monkeypatch):
     monkeypatch.setattr(bundle, "MAX_BYTES", 2**20)
-    with pytest.raises(BundleError, match="takes 3 MB, and the limit is 1 MB"):
+    with pytest.raises(BundleError, match=r"takes \d MB, and the limit is 1 MB"):
         Model(rezipped(synthetic_bundle, padding=bytes(3 * 2**20)))
 
 
@@ -80,7 +80,7 @@ def test_spectra_outside_the_format_are_flagged(synthetic_bundle):
     assert predictions.flags == (
         ("synthetic_model",),
         ("floored", "out_of_domain", "synthetic_model"),
-        ("out_of_range", "out_of_domain", "synthetic_model"),
+        ("out_of_range", "out_of_domain", "beyond_range:clay_pct", "synthetic_model"),
     )
     assert ((predictions.low >= 0) & (predictions.high <= 100)).all()
 

@@ -55,7 +55,8 @@ def on_hardware(tmp_path, monkeypatch):
 
 def test_the_profile_and_the_results_agree_and_say_what_is_made_up(tmp_path, synthetic_bundle):
     model = ModelStore(tmp_path).install(synthetic_bundle)
-    title, _, *profile = run(*emulated(tmp_path)).stdout.splitlines()
+    title, _, *profile, mark = run(*emulated(tmp_path)).stdout.splitlines()
+    assert mark.startswith("Not checked against a lab on this probe")
     assert title == "Core A (emulated spectrometers, synthetic soil)"
     rows = results(tmp_path)
     assert [(row["top_cm"], row["bottom_cm"]) for row in rows] == [("0", "10"), ("10", "20"), ("20", "30")]

@@ -128,7 +128,8 @@ def test_a_prediction_is_near_the_clean_one_and_can_be_made_again(tmp_path, synt
         for result, low, high in zip(scanned, clean.low, clean.high, strict=True):
             values = [estimate.value for estimate in result.estimates.values()]
             assert np.all((low < values) & (values < high))
-            assert predict(model, logged_spectrum(log, result.scan_id)) == (result.estimates, result.flags)
+            again = predict(model, logged_spectrum(log, result.scan_id), probe=log.probe_of(result.scan_id))
+            assert again == (result.estimates, result.flags)
 
 
 def test_a_crash_in_the_model_loses_no_counts_and_resuming_predicts_them(
@@ -136,7 +137,7 @@ def test_a_crash_in_the_model_loses_no_counts_and_resuming_predicts_them(
 ):
     ModelStore(tmp_path).install(synthetic_bundle)
     with monkeypatch.context() as patch, scanning(tmp_path) as probe, pytest.raises(ZeroDivisionError):
-        patch.setattr(Model, "predict", lambda *arguments: 1 / 0)
+        patch.setattr(Model, "predict", lambda *arguments, **setting: 1 / 0)
         next_result(probe.routine)
     assert results(tmp_path, "status", "carbon_pct") == [("accepted", "")]
     with scanning(tmp_path) as probe:

@@ -31,3 +31,24 @@ def nirsoil_reference(shared):
     table = pd.read_csv(shared / "reference/nirsoil_4nm.csv.gz")
     training, test = table[(table.train == 1) & table.Ciso.notna()], table[table.train == 0]
     return training.loc[:, "1100":].to_numpy(), training.Ciso.to_numpy(), test.loc[:, "1100":].to_numpy()
+
+
+def real_table(shared, name):
+    """With every fifth nm of the finest libraries, which is quicker and changes little."""
+    table = pd.read_csv(shared / f"data/libraries/{name}.csv.gz")
+    bands = bands_of(table)
+    return pd.concat([table.drop(columns=bands), table[bands[:: max(len(bands) // 400, 1)]]], axis=1)
+
+
+def rmse_of(predicted, table, target):
+    return np.sqrt(np.nanmean((predicted[target].to_numpy() - table[target].to_numpy()) ** 2))
+
+
+def coverage_of(predicted, table, target):
+    lab = table[target].to_numpy()
+    inside = (predicted[f"{target}_low"] <= lab) & (lab <= predicted[f"{target}_high"])
+    return inside[~np.isnan(lab)].mean()
+
+
+def share_flagged(predicted, flag):
+    return predicted["flags"].str.contains(flag).mean()

@@ -54,20 +54,23 @@ def test_pairs_make_one_model_serve_real_moist_soil(shared, method):
     paired, dry = scans.soil_id.isin(scans.soil_id.unique()[::2]), scans.state == "air_dry"
     new_dry, new_wet = spectra[~paired & dry], spectra[~paired & (scans.state == "wet")]
 
-    run(*train_command("clay_pct", method=method))
+    run(*train_command("clay_pct", "--no-wetting", method=method))
     before = rmse(new_dry, "clay_pct"), rmse(new_wet, "clay_pct")
     assert predict(new_wet)["flags"].str.contains("moist").mean() >= 0.9
     assert not predict(new_dry)["flags"].str.contains("moist").any()
 
+    run(*train_command("clay_pct", method=method))
+    without_pairs = rmse(new_wet, "clay_pct")
     pairs = (
         saved(spectra[paired & rows].drop(columns="clay_pct"), name)
         for rows, name in ((dry, "d.csv"), (~dry, "w.csv"))
     )
     assert (
-        "moist, uncorrected" in run(*train_command("clay_pct", "--moist-pairs", *pairs, method=method)).stdout
+        "moist, without the pairs"
+        in run(*train_command("clay_pct", "--moist-pairs", *pairs, method=method)).stdout
     )
     assert rmse(new_dry, "clay_pct") < 1.2 * before[0]
-    assert rmse(new_wet, "clay_pct") < 0.75 * before[1]
+    assert rmse(new_wet, "clay_pct") < min(0.75 * before[1], without_pairs)
     assert predict(new_wet)["flags"].str.contains("moist|domain").mean() <= 0.1
     assert Model.open("m").manifest.soil_state == "dry and moist"
 

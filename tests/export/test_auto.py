@@ -9,7 +9,7 @@ from soilprobe import Library, read_library, train
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.synthetic import synthetic_library
 from soilprobe_export.models.auto import processes
-from soilprobe_export.models.auto.search import ERRORS, Block, Covariance, CovarianceSearch
+from soilprobe_export.models.auto.search import Block, Covariance, CovarianceSearch
 from tests.export.libraries import COARSE, saved, synthetic_table
 from tests.support import refusal, run
 
@@ -21,8 +21,7 @@ def random_block(rows=40, components=5):
     random = np.random.default_rng(0)
     scores = random.normal(size=(rows, components))
     y = np.sin(scores[:, 0]) + random.normal(0, 0.1, rows)
-    points = {"spectrum": scores, "row": np.arange(rows), "group": np.arange(rows) // 3}
-    return Block.of(points, y, random.uniform(0.5, 2, rows), ERRORS)
+    return Block(scores, y, random.uniform(0.5, 2, rows))
 
 
 def test_the_search_follows_the_true_gradient():
@@ -34,14 +33,14 @@ def test_the_search_follows_the_true_gradient():
 
 
 def test_without_noise_the_fit_is_the_textbook_process():
-    block, kernel = random_block(), Covariance(0.5 * np.eye(5), linear=0.3, error_variances=(0.05, 0.02))
+    block, kernel = random_block(), Covariance(0.5 * np.eye(5), linear=0.3, error_variance=0.05)
     equations = processes.NormalEquations(kernel, block.scores)
-    equations.add(block, block.scores, np.empty((40, 0, 5)))
+    equations.add(block, block.scores, np.empty((40, 0, 5)), np.arange(40))
 
     x, scale = block.scores / 2, kernel.reweighted(block, kernel.solve(block)).weights ** -0.5
-    distances, groups = np.linalg.norm(x[:, None] - x, axis=2), np.arange(40) // 3
+    distances = np.linalg.norm(x[:, None] - x, axis=2)
     signal = (1 + distances) * np.exp(-distances) + 0.3 * x @ x.T + 1
-    errors = (0.05 * np.eye(40) + 0.02 * (groups[:, None] == groups)) * np.outer(scale, scale)
+    errors = np.diag(0.05 * scale**2)
     np.testing.assert_allclose(equations.solve(), np.linalg.solve(signal + errors, block.y), atol=1e-4)
 
 
@@ -83,7 +82,7 @@ def test_a_library_far_smoother_than_the_probe_does_not_drown_in_its_noise():
     library, new = synthetic_library(150), synthetic_library(200, 1)
     auto, plsr = (train(library, ["carbon_pct"], method=one) for one in ("auto", "plsr"))
     # Synthetic soil is nearly linear, which suits PLSR. Drowned, the blend is far behind it.
-    assert rms(errors_on(auto, new)[0]) < 1.3 * rms(errors_on(plsr, new)[0])
+    assert rms(errors_on(auto, new)[0]) < 1.05 * rms(errors_on(plsr, new)[0])
 
 
 def test_a_view_that_misses_a_target_does_not_spoil_it():

@@ -14,6 +14,7 @@ def test_without_a_library_the_soil_is_said_to_be_synthetic(tmp_path):
     assert demo.stderr.endswith(f"serve --emulate --data {tmp_path / 'probe'}\n")
     results = pd.read_csv(tmp_path / "results.csv")
     assert results["flags"].str.contains("synthetic_model").all()
+    assert 0.85 <= results.eval("carbon_pct_low <= carbon_pct_lab <= carbon_pct_high").mean() <= 0.95
     assert results.carbon_pct.corr(results.carbon_pct_lab) > 0.9
     assert "SYNTHETIC" in run("inspect", tmp_path / "model.soilmodel").stdout
 

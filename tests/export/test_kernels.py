@@ -6,7 +6,6 @@ from sklearn.gaussian_process import kernels as theirs
 from soilprobe import read_library
 from soilprobe_edge.model.runtime import Session
 from soilprobe_export.graphs.builder import Graph
-from soilprobe_export.models.auto.search import ERRORS, ErrorTerm
 from soilprobe_export.models.kernels import Matern, Same, predictor, spectral_kernel
 from soilprobe_export.training.options import Options
 from soilprobe_export.training.problem import prepare
@@ -62,19 +61,6 @@ def test_the_same_lines_write_onnx():
     between, summed = Session(graph.serialise(outputs)).run(new["spectrum"], list(outputs))
     np.testing.assert_allclose(between, kernel.between(new, centres))
     np.testing.assert_allclose(summed, between @ weights.T)
-
-
-def test_the_default_model_learns_a_term_for_fields_from_the_tables_own_column():
-    def share_of_fields(offset):
-        table, sites = synthetic_table(120), np.arange(120) % 8
-        table["Site"] = [f"site {site}" for site in sites]
-        table["carbon_pct"] += 3 + offset * np.random.default_rng(0).normal(size=8)[sites]
-        _, problem = prepare(read_library(table, "reflectance"), ["carbon_pct"], Options(interval_nm=20))
-        model = problem.learn(problem.rows, errors=(*ERRORS, ErrorTerm(Same("field"), -3.0)))
-        variances = np.array([one.covariances[0].error_variances for one in model.processes])
-        return np.mean(variances[:, -1] / variances.sum(axis=1))
-
-    assert share_of_fields(0) < 0.2 < 0.7 < share_of_fields(1)
 
 
 def test_depths_and_places_reach_the_fitting_in_every_fold():

@@ -37,7 +37,9 @@ def mixed():
 
 def test_only_the_labs_spectra_are_given_noise(mixed):
     noise = prepare(mixed, ["clay_pct"], Options(**QUICK))[1].rows.noise
-    assert noise.any(axis=(1, 2)).tolist() == [True] * 40 + [False] * 30
+    # Units differ smoothly, and noise is rough. A probe's scans are given only the first.
+    roughness = np.diff(noise[..., :20], 6).std(axis=(1, 2))
+    assert roughness[:40].min() > 0 and np.median(roughness[40:]) < np.median(roughness[:40]) / 2
 
 
 def test_only_the_labs_spectra_are_moved_to_the_probe(mixed):
@@ -58,11 +60,13 @@ def test_one_probes_scans_are_moved_to_another(mixed):
 
 
 def test_a_probes_scans_are_not_said_to_be_dry(mixed):
-    states = [train(one, ["clay_pct"], **QUICK).manifest.soil_state for one in (scans(30), mixed)]
+    states = [
+        train(one, ["clay_pct"], wetting=False, **QUICK).manifest.soil_state for one in (scans(30), mixed)
+    ]
     assert states == ["as-scanned", "dry"]
 
 
-@pytest.mark.parametrize(("group", "groups"), [(None, 40 + 3), ("core_id", 4 + 3), ("id", 70)])
+@pytest.mark.parametrize(("group", "groups"), [(None, 4 + 3), ("core_id", 4 + 3), ("id", 70)])
 def test_the_depths_of_a_logged_core_stay_in_one_fold(mixed, group, groups):
     assert train(mixed, ["clay_pct"], group=group, **QUICK).manifest.targets[0].validation.groups == groups
 

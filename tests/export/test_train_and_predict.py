@@ -53,8 +53,8 @@ def test_predictions_follow_the_lab_on_new_cores(bundle, table, tmp_path):
 def test_inspect_shows_units_rows_and_grid(bundle):
     lines = [" ".join(line.split()) for line in run("inspect", bundle).stdout.splitlines()]
     assert "grid 403-1003, 1079-2199 nm, 174 bands of 10 nm" in lines
-    assert any(line.startswith("carbon_pct % 120 ") for line in lines)
-    assert any(line.startswith("clay_pct 80 ") for line in lines)
+    assert any(line.startswith("carbon_pct % library 120 ") for line in lines)
+    assert any(line.startswith("clay_pct library 80 ") for line in lines)
 
 
 def test_the_four_quantities_predict_alike(bundle, table, tmp_path):
@@ -152,8 +152,7 @@ def test_replicates_of_unrelated_values_show_no_skill():
     for name, ids in {"named": np.arange(40).repeat(3), "unnamed": None}.items():
         library = Library.from_arrays(soils.wavelengths, spectra, values, ids)
         r2[name] = train(library, ["y"], method="plsr", interval_nm=10).manifest.targets[0].validation.r2
-    assert r2["named"] < 0.1
-    assert r2["unnamed"] > 0.9
+    assert max(r2.values()) < 0.1
 
 
 def test_the_seed_alone_decides_the_model():
@@ -170,7 +169,7 @@ def test_the_noise_that_models_are_fitted_for_is_the_benchs(tmp_path, monkeypatc
     ModelStore(tmp_path).install(tmp_path / "m")
     predict_bands = Model.predict_bands
     monkeypatch.setattr(
-        Model, "predict_bands", lambda self, rows: bands.append(rows) or predict_bands(self, rows)
+        Model, "predict_bands", lambda self, rows, **setting: bands.append(rows) or predict_bands(self, rows)
     )
     wavelengths, spectrum = soil.parts[0].wavelengths, soil.parts[0].reflectance[:1]
     with open_emulated_probe(tmp_path) as probe:
@@ -178,7 +177,7 @@ def test_the_noise_that_models_are_fitted_for_is_the_benchs(tmp_path, monkeypatc
             probe.scan_core(str(core), [(0, 10)], wavelengths, spectrum)
 
     clean = Resampler(wavelengths, model.manifest.grid)(spectrum)
-    modelled = ProbeView(model.manifest.grid).with_noise(clean, 500, np.random.default_rng(0))[0]
+    modelled = ProbeView(model.manifest.grid).with_noise(clean.repeat(500, 0), np.random.default_rng(0))
     ratios = np.vstack(bands).var(axis=0, ddof=1) / modelled.var(axis=0)
     for part in np.array_split(ratios, 4):
         assert np.sqrt(part.mean()) == pytest.approx(1, abs=0.12)

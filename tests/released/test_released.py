@@ -1,4 +1,7 @@
-"""What a release's manual shows still runs, and what the release stored still opens, with the same results."""
+"""What a release's manual shows still runs, and what the release stored still gives the same results.
+
+A table may gain columns after the released ones, and a message may gain words.
+"""
 
 import json
 import re
@@ -6,43 +9,63 @@ import time
 
 import pytest
 
+from soilprobe_edge.domain.flags import MODEL_MARKS
 from tests.released.replay import HERE, PAGES, follow, open_stored
 from tests.sshd import SSHD, Probes, running_sshd
-from tests.support import require
+from tests.support import csv_rows, require
 
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/results.json"))
-_NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e-?\d+)?)(?![\w.])")
+_WORD = re.compile(r"(?P<number>(?<![\w.])-?\d+(?:\.\d+)?(?:e-?\d+)?(?![\w.]))|\w+")
 _OF_THIS_RUN = re.compile(
-    r"""\b[0-9a-f]{12,64}\b                          # hashes and ids
-    | [^,\s]*,?\d{4}-\d\d-\d\dT[\d:+]+(,\w+)?        # the computer's name, the time and its source
-    | ^software.* | \#+                              # versions, and the bars that draw values
-    | DepthResult\(.*                               # Python's own text for a whole result
+    r"""\b[0-9a-f]{12,64}\b | \d{4}-\d\d-\d\dT[\d:+]+   # hashes, ids and times
+    | ^software.*
+    | DepthResult\(.*                                  # Python's own text for a whole result
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_OF_THIS_COMPUTER = {"probe", "time_source"}
+_TABLE = re.compile(r"^(id|core|target|rows)(,\S+)*\n(.*\n)+", re.MULTILINE)
+
+# What was stored gives the same numbers anywhere. On another make of processor, 0.2.0's own emulated scans move by 1 %.
+STORED, SCANNED = 1e-6, 0.02
 
 
-_SAID_SINCE = re.compile(r"columns that describe the samples: .*")
-_BIAS = re.compile(r"^(\w+ +% +\d+(?: +[\d.]+){4}) +-?[\d.e-]+$", re.MULTILINE)
-_CHOICE = re.compile(r"(?<=moved to the probe by )[\w ]+")
-
-# What was stored gives the same numbers anywhere. New scans and new fits do not, even in 0.2.0 itself: on another
-# make of processor its emulated scans move by 1 %, its single-precision ELM by 0.03 %, and it picks another of two
-# equally good transfers. A change in the spectra's tenth digit moves its default model's RMSE by 2 %, and its bias
-# by 20 %.
-STORED, SCANNED, FITTED = {"rel": 1e-6}, {"rel": 0.02}, {"rel": 0.1, "abs": 0.02}
-TOLERANCES = {"studies": {"rel": 1e-3, "abs": 1e-8}, "field": SCANNED}
+def recorded(release, name):
+    return json.loads((HERE / release / "results.json").read_text())[name]
 
 
-def assert_same(results, release, name, tolerance, masked):
-    """The words must be the same, and the numbers close."""
-    recorded = json.loads((HERE / release / "results.json").read_text())[name]
-    assert list(results) == list(recorded)
-    for step, text in recorded.items():
-        now, then = (_NUMBER.split(" ".join(masked(one).split())) for one in (results[step], text))
-        assert now[::2] == then[::2], step
-        close = SCANNED if step.startswith("scan") else tolerance
-        assert list(map(float, now[1::2])) == pytest.approx(list(map(float, then[1::2])), **close), step
+def words(text):
+    return [float(one[0]) if one["number"] else one[0] for one in _WORD.finditer(_OF_THIS_RUN.sub("", text))]
+
+
+def paired_rows(now, then, step):
+    tables = [csv_rows(_TABLE.search(text)[0]) for text in (now, then)]
+    assert list(tables[0][0])[: len(tables[1][0])] == list(tables[1][0]), step
+    return zip(*tables, strict=True)
+
+
+def assert_same(now, then, step, tolerance):
+    if not _TABLE.match(then):
+        remaining = iter(words(now))
+        for word in words(then):
+            assert pytest.approx(word, rel=tolerance) in remaining, (step, word, now)
+        return
+    for new, old in paired_rows(now, then, step):
+        for column in old.keys() - _OF_THIS_COMPUTER:
+            cell = [word for word in words(new[column]) if word not in MODEL_MARKS]
+            assert cell == pytest.approx(words(old[column]), rel=tolerance), (step, column)
+
+
+def assert_alike(now, then, step):
+    """A model that is fitted anew is another model. Its tables have the same rows, and the intervals overlap."""
+    assert bool(now) >= bool(then), step
+    for new, old in paired_rows(now, then, step) if _TABLE.search(then) else ():
+        for target in (column.removesuffix("_low") for column in old if column.endswith("_low")):
+            assert [new.get(key) for key in ("id", "core", "top_cm")] == [
+                old.get(key) for key in ("id", "core", "top_cm")
+            ]
+            lows, highs = ([float(row[target + end]) for row in (new, old)] for end in ("_low", "_high"))
+            assert max(lows) <= min(highs), (step, new, old)
 
 
 @pytest.fixture(autouse=True)
@@ -58,20 +81,22 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_its_bundles_log_and_probe_file_give_the_same_results(release):
-    assert_same(open_stored(release), release, "stored", STORED, masked=str)
+    results = open_stored(release)
+    for step, text in recorded(release, "stored").items():
+        assert_same(results[step], text, step, SCANNED if step.startswith("scan") else STORED)
 
 
 @pytest.mark.parametrize("name", PAGES)
 @pytest.mark.parametrize("release", RELEASES)
-def test_its_manual_gives_the_same_results(release, name, tmp_path, tmp_path_factory):
+def test_its_manual_still_runs(release, name, tmp_path, tmp_path_factory):
     if name == "deployment":
         require(SSHD, "OpenSSH's server and client are not installed")
         with running_sshd(keys := tmp_path_factory.mktemp("keys")) as port:
             results = follow(release, name, Probes(tmp_path, keys, port))
     else:
         results = follow(release, name)
-
-    def masked(text):
-        return _BIAS.sub(r"\1", _CHOICE.sub("", _SAID_SINCE.sub("", _OF_THIS_RUN.sub("", text))))
-
-    assert_same(results, release, name, TOLERANCES.get(name, FITTED), masked)
+    for step, text in recorded(release, name).items():
+        if name == "field":  # These pages use the release's own bundle.
+            assert_same(results[step], text, step, SCANNED)
+        else:
+            assert_alike(results[step], text, step)

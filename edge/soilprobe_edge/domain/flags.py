@@ -31,6 +31,7 @@ CAUTIONS = {
 MODEL_FLAGS = {
     "out_of_domain": "unlike the calibration: bag this one for the lab",
     "moist": "wetter than the model can serve: dry it and scan again, or bag it for the lab",
+    OFFSET_BATCH: "most of these spectra are lighter or darker than the library's: check the white and the quantity",
     "floored": "almost no light came back at some wavelengths: treat the numbers as doubtful",
     "out_of_range": "the spectrum is beyond what the model can take: do not use the numbers",
 }

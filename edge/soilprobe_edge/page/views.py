@@ -169,8 +169,8 @@ def _model(station: Station, routine: Routine | None) -> tuple[bool, str]:
     if core and core.model:
         name = next((one.name for one in installs if one.sha256 == core.model.sha256), "model")
         manifest = core.model.manifest
-        trained_on = f"{manifest.soil_state}{' synthetic' * manifest.synthetic} soil"
-        return True, f"using {name} ({core.model.sha256[:12]}), trained on {trained_on}"
+        soil = f"{manifest.soil_state}{' synthetic' * manifest.synthetic} soil"
+        return True, f"using {name} ({core.model.sha256[:12]}), for {soil}"
     if installs and not (core and core.pending):
         return True, f"the next core will use {installs[0].name} ({installs[0].sha256[:12]})"
     return False, "none, so only spectra are logged: push one to the probe"

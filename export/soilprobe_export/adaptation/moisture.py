@@ -15,6 +15,7 @@ from soilprobe_export.models.kernels import SPECTRUM, spectral_kernel
 from soilprobe_export.models.rows import Fitted, Learner, Rows
 
 FEWEST_SOILS = 5
+STANDARDISATION = "direct standardisation"
 
 _EPO_DIRECTIONS = 4
 _DRY_ANCHORS = 400
@@ -58,14 +59,19 @@ class MoistPairs:
         return replace(self.dry, values=values), replace(self.moist, values=values[self.twins])
 
 
+def standardised(rows: Rows, pairs: MoistPairs, dry_model: Fitted) -> Fitted:
+    """The dry model, behind a correction that the pairs teach."""
+    return _Corrected(_Standardisation.of(pairs, rows), dry_model)
+
+
 def moisture_models(rows: Rows, pairs: MoistPairs, dry_model: Fitted, fit: Learner) -> dict[str, Fitted]:
     """The candidates, by name. `dry_model` is `fit(rows)`."""
     projection = _Projection.of(pairs, rows)
-    dried = _Corrected(_Standardisation.of(pairs, rows), dry_model)
+    dried = standardised(rows, pairs, dry_model)
     taught = fit(rows.with_new_groups(Rows.join(pairs.labelled(dry_model))))
     return {
         "EPO": _Corrected(projection, fit(rows.mapped(projection))),
-        "direct standardisation": dried,
+        STANDARDISATION: dried,
         "augmentation": taught,
         "augmentation and direct standardisation": _Mean([taught, dried]),
     }

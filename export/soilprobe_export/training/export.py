@@ -15,12 +15,11 @@ from soilprobe_edge.spectra.absorbance import to_fixed_point
 from soilprobe_export.adaptation.drying import WETTEST_SERVED
 from soilprobe_export.adaptation.wetting import shipped_wetting
 from soilprobe_export.graphs.builder import Tensor
-from soilprobe_export.models.rows import Fitted
 from soilprobe_export.preprocessing.integer_graph import write_features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.training.domain import Place
 from soilprobe_export.training.intervals import Widths, conformal_quantile
-from soilprobe_export.training.problem import Fit, Problem
+from soilprobe_export.training.problem import Candidate, Fit, Problem
 from soilprobe_export.training.validation import MOIST, HeldOut
 
 PARITY_SD = 1e-4
@@ -40,12 +39,12 @@ _KNOWN_ROWS = 6
 
 
 def write_graph(
-    problem: Problem, fit: Fit, model: Fitted, held_out: HeldOut, targets: Sequence[Target]
+    problem: Problem, fit: Fit, best: Candidate, held_out: HeldOut, targets: Sequence[Target]
 ) -> tuple[bytes, tuple[str, ...]]:
     """The graph, and the names of its flags."""
     integers: Tensor = write_features(problem.spec)
-    dried, place = fit.examine(integers.astype(np.float64) * problem.spec.units)
-    values = problem.limits.apply(model.predict(dried))
+    (values,), place = fit.predict(integers.astype(np.float64) * problem.spec.units, [best])
+    values = problem.limits.apply(values)
     flags = _spectrum_flags(place, held_out) | _target_flags(values, place, problem, held_out, targets)
     outputs = {"features": integers, "values": values, "flags": np.hstack(list(flags.values()))}
     new, known = Widths(held_out).half_widths(values, place.distance, place.wetness)

@@ -1,6 +1,6 @@
 """One training run: its rows, its folds and the candidate models that are fitted to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,7 +11,13 @@ from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.tables import prediction_columns
 from soilprobe_export.adaptation.drying import Drying, WetCopies
-from soilprobe_export.adaptation.moisture import FEWEST_SOILS, MoistPairs, moisture_models
+from soilprobe_export.adaptation.moisture import (
+    FEWEST_SOILS,
+    STANDARDISATION,
+    MoistPairs,
+    moisture_models,
+    standardised,
+)
 from soilprobe_export.adaptation.pairs import Pairs
 from soilprobe_export.adaptation.transfer import Transfer
 from soilprobe_export.graphs.builder import Tensor
@@ -30,7 +36,7 @@ from soilprobe_export.training.methods import find_method
 from soilprobe_export.training.options import Options
 
 SPIKE_WEIGHTS = (1, 4, 16)
-_ROWS_FOR_KNOWN_FIELDS = 300
+_ROWS_FOR_KNOWN_FIELDS = 500
 ENOUGH_ROWS, ENOUGH_GROUPS = 3000, 300
 """Held out, for each target. Each further fold costs a whole fit, for a little more precision in the figures."""
 
@@ -39,6 +45,9 @@ class Candidate(NamedTuple):
     spike_weight: int | None
     """How many library rows a local one counts for. None leaves local rows out."""
     moisture: str | None
+    """What it learned from moist pairs."""
+    dries: bool = True
+    """Whether the wetting model goes first, if there is one. Many pairs may do better by themselves."""
 
 
 UNADAPTED = Candidate(None, None)
@@ -47,16 +56,15 @@ UNADAPTED = Candidate(None, None)
 @dataclass(frozen=True)
 class Fit:
     models: dict[Candidate, Fitted]
-    """They take dried features."""
     drying: Drying | None
     domain: Domain
 
-    def examine(self, features: Tensor) -> tuple[Tensor, Place]:
-        """The features as the models take them, and where each spectrum lies in the library."""
-        if self.drying is None:
-            return features, self.domain.locate(features)
-        dried, wetness = self.drying(features)
-        return dried, self.domain.locate(dried)._replace(wetness=wetness)
+    def predict(self, features: Tensor, candidates: Iterable[Candidate]) -> tuple[list[Tensor], Place]:
+        """Each candidate's values as [rows, targets], and where each spectrum lies in the library."""
+        dried, wetness = self.drying(features) if self.drying else (features, None)
+        place = self.domain.locate(dried)
+        values = [self.models[one].predict(dried if one.dries else features) for one in candidates]
+        return values, place if wetness is None else place._replace(wetness=wetness)
 
 
 @dataclass(frozen=True)
@@ -106,9 +114,9 @@ class Problem:
         drying, seen = None, [rows.features]
         if self.wet:
             drying = Drying.fit(rows, wet := self.wet.of_rows(kept), bands)
-            pairs = pairs and pairs.dried(drying)
             seen.append(drying(wet.wet[~wet.exaggerated][: len(rows)])[0])
-        seen += [pairs.dry.features, pairs.moist.features] if pairs else []
+        dried_pairs = pairs.dried(drying) if pairs and drying else pairs
+        seen += [dried_pairs.dry.features, dried_pairs.moist.features] if dried_pairs else []
 
         models = {}
         if not self.local.any() or without_fold is not None:
@@ -116,8 +124,11 @@ class Problem:
         for weight in SPIKE_WEIGHTS if self.local.any() else [None]:
             weighted = replace(rows, weights=np.where(local, weight or 1, 1))
             dry = models[Candidate(weight, None)] = self.learn(weighted) if weight else models[UNADAPTED]
-            for name, model in (moisture_models(weighted, pairs, dry, self.learn) if pairs else {}).items():
-                models[Candidate(weight, name)] = model
+            if pairs:
+                alone = moisture_models(weighted, pairs, dry, self.learn)
+                models |= {Candidate(weight, name, dries=False): model for name, model in alone.items()}
+            if drying and dried_pairs:
+                models[Candidate(weight, STANDARDISATION)] = standardised(weighted, dried_pairs, dry)
         return Fit(
             models, drying, Domain.of(seen, rows.noise, bands, self.spec.wavelengths(self.broad_recipe))
         )
@@ -183,11 +194,11 @@ def _known_field_folds(data: CalibrationSet, fold_of: Integers, local: Mask, see
         return known_fold_of
     random = np.random.default_rng(seed)
     # These cores are lost to the fit as well, so a large library spares most.
-    every = 1 if len(data) <= _ROWS_FOR_KNOWN_FIELDS else 2
+    every = -(-len(data) // _ROWS_FOR_KNOWN_FIELDS)
     for field in np.unique(data.groups[~local]):
         rows = np.flatnonzero(data.groups == field)
         own = np.unique(cores[rows], return_inverse=True)[1]
-        rank = random.permutation(own.max() + 1)[own]
+        rank = random.permutation(own.max() + 1)[own] + random.integers(every)
         others = random.permutation(np.delete(np.arange(folds), fold_of[rows[0]]))
         if own.max():
             known_fold_of[rows] = np.where(rank % every, -1, others[rank // every % len(others)])

@@ -130,7 +130,7 @@ def _train(library: Library, names: Sequence[str], options: Options) -> TrainedM
         _target(data, column, unit, settings, held_out)
         for column, (unit, settings) in enumerate(zip(problem.limits.units, model.settings, strict=True))
     ]
-    graph, flags = export.write_graph(problem, fit, model, held_out, targets)
+    graph, flags = export.write_graph(problem, fit, best, held_out, targets)
     scans_by_probe = Counter(compress(data.samples.instruments, data.from_probe))
     manifest = Manifest(
         targets=tuple(targets),
@@ -146,7 +146,7 @@ def _train(library: Library, names: Sequence[str], options: Options) -> TrainedM
     )
 
     def predict(features: Floats) -> Any:
-        return problem.limits.apply(model.predict(fit.examine(features)[0]))
+        return problem.limits.apply(fit.predict(features, [best])[0][0])
 
     return TrainedModel(export.pack(graph, problem.spec, manifest, predict, data.absorbance), data, held_out)
 
@@ -199,7 +199,9 @@ def _provenance(
         "library_state": options.soil_state,
         "folds_dealt": problem.folds if problem.folds_needed < problem.folds else None,
         "composition": list(options.composition) or None,
-        "moisture": " and then ".join(filter(None, ["the wetting model" * bool(problem.wet), best.moisture]))
+        "moisture": " and then ".join(
+            filter(None, ["the wetting model" * bool(problem.wet and best.dries), best.moisture])
+        )
         or None,
         "transfer": data.transferred and data.transferred[1].description,
         "spike_weight": best.spike_weight,

@@ -121,10 +121,9 @@ def _round(problem: Problem, fold: int) -> tuple[dict[str, NDArray[np.generic]],
         values = np.vstack([values, values[twins]])
         groups, sources = np.r_[groups, groups[twins]], np.r_[sources, sources[twins]]
 
-    dried, place = fit.examine(features)
+    by_candidate, place = fit.predict(features, fit.models)
     predictions = {}
-    for candidate, model in fit.models.items():
-        predicted = model.predict(dried)
+    for candidate, predicted in zip(fit.models, by_candidate, strict=True):
         wetted = predicted[len(rows) : len(rows) + len(twins)]
         wetted += (_REAL_OVER_SIMULATED - 1) * (wetted - predicted[twins])
         predictions[candidate] = problem.limits.apply(predicted)

@@ -229,8 +229,8 @@ def test_waits_flags_and_weak_targets_are_plain(tmp_path, phones, synthetic_bund
     data, predict = tmp_path / "data", Model.predict
     ModelStore(data).install(synthetic_bundle)
 
-    def with_weak_clay(*arguments):
-        made = predict(*arguments)
+    def with_weak_clay(*arguments, **setting):
+        made = predict(*arguments, **setting)
         return replace(made, flags=((*made.flags[0], "weak_model:clay_pct"),))
 
     def strange_soil(step):

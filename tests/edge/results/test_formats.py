@@ -6,10 +6,10 @@ import sys
 import openpyxl
 import pytest
 
-from soilprobe_edge.domain.flags import MODEL_FLAGS
 from soilprobe_edge.domain.position import Position
+from soilprobe_edge.model.predictor import Model
+from soilprobe_edge.results import wording
 from soilprobe_edge.results.charts import map_chart
-from soilprobe_export.training.export import FLAGS
 from soilprobe_export.writers import geopackage
 from tests.edge.probes import sql
 from tests.edge.results.logs import add_core, table
@@ -175,5 +175,7 @@ def test_a_plan_has_north_up_and_one_scale_even_across_the_date_line():
     assert (plan.bar_label, plan.bar_length) == ("20 m", pytest.approx(240 * 20 / 111.2, abs=0.1))
 
 
-def test_every_flag_of_a_model_has_plain_words():
-    assert set(FLAGS) <= set(MODEL_FLAGS)
+def test_every_flag_of_a_model_has_plain_words(synthetic_bundle):
+    flags = Model.open(synthetic_bundle).manifest.flags
+    assert len(flags) > 3
+    assert [said for said in wording.warnings(flags) if said.startswith("Flagged as")] == []

@@ -1,4 +1,3 @@
-import platform
 from dataclasses import replace
 
 import numpy as np
@@ -69,4 +68,8 @@ def test_the_logs_numbers_arrive_as_they_were_stored_with_their_roles(tmp_path):
     scan_core(tmp_path, "007", "1.125-1.3333333333")
     samples = read_library(tmp_path, decimal="comma").samples
     assert samples.depths.tolist() == [[1.125, 1.3333333333]]
-    assert (samples.cores, samples.instruments, samples.cautions) == (["007"], [platform.node()], [()])
+    assert (samples.cores, samples.instruments, samples.cautions) == (
+        ["007"],
+        ["soilprobe EMULATED/EMULATED"],
+        [()],
+    )
