@@ -55,6 +55,9 @@ class SoilColumn:
     spline: bool = False
     """Whether equivalent mass is of mineral soil and read from a spline, or of fine earth and added up by layers."""
 
+    def with_carbon(self, carbon: Layers[Estimate]) -> "SoilColumn":
+        return SoilColumn(carbon, self.density, self.stones, self.spline)
+
     def mass(self, interval: Depth) -> float:
         """Of fine earth."""
         density, stones = self._filled
@@ -66,7 +69,7 @@ class SoilColumn:
 
     def fixed_depth(self, interval: Depth) -> IntervalEstimate:
         stock = integral(self.carbon, interval, "carbon predictions", self.mass)
-        return stock._replace(filled=self._has_gaps(interval))
+        return stock._replace(filled=self.has_gaps(interval))
 
     def mass_span(self, interval: Depth) -> Span:
         """What another core must hold to be compared with this one over an interval."""
@@ -99,7 +102,7 @@ class SoilColumn:
                 stocks[series] = bottom - top
         value, *_ = found = list(stocks.values())
         depths = tuple(step.depth for step in steps if step.depth.overlap(interval))
-        return IntervalEstimate(Estimate(value, min(found), max(found)), depths, self._has_gaps(interval))
+        return IntervalEstimate(Estimate(value, min(found), max(found)), depths, self.has_gaps(interval))
 
     def _mass_above(self, depth: float) -> float:
         above = Depth(0, depth)
@@ -152,7 +155,7 @@ class SoilColumn:
         """The densities and the stones, with a spline's in any gap."""
         return _without_gaps(self.density), _without_gaps(self.stones)
 
-    def _has_gaps(self, interval: Depth) -> bool:
+    def has_gaps(self, interval: Depth) -> bool:
         in_mass = any(gaps_in(layers, interval) for layers in (self.density, self.stones))
         return in_mass or bool(gaps_in(self.carbon, interval))
 

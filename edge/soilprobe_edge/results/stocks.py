@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,10 +86,14 @@ class StockRecipe:
     def column(self, profile: Profile) -> SoilColumn:
         """With the probe's carbon."""
         carbon = CARBON.estimates(self.options.carbon, profile.layers, self.carbon_share)
+        return self.mass_column(profile).with_carbon(carbon)
+
+    def mass_column(self, profile: Profile) -> SoilColumn:
+        """With no carbon yet."""
         stones = self._stones(profile)
         if not stones and self._stones_given is None:
             stones = self._no_stones(profile)
-        return SoilColumn(carbon, self._density(profile), stones, self.options.esm == "spline")
+        return SoilColumn((), self._density(profile), stones, self.options.esm == "spline")
 
     def describe(self, profiles_have_stones: bool) -> str:
         carbon = self.options.carbon
@@ -148,10 +152,7 @@ class StockSurvey:
         measured = CARBON.estimates(carbon, lab_layers(profile, carbon), self.recipe.carbon_share)
         for interval in self.options.intervals:
             result = self._result(profile, interval, column)
-            if (
-                measured
-                and not (lab := self._result(profile, interval, replace(column, carbon=measured))).filled
-            ):
+            if measured and not (lab := self._result(profile, interval, column.with_carbon(measured))).filled:
                 result.lab = {name: estimate.value for name, estimate in lab.estimates.items()}
             yield result
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from soilprobe_edge.domain.bag import AUDIT
@@ -69,6 +69,9 @@ class CoreValue:
         """Without the lab's values, except where nothing was scanned."""
         moved = sum(check.weight * (check.lab - check.probe) for check in self.checks)
         return _moved(self.best, -moved) if self.scans else None
+
+    def moved(self, by: float) -> "CoreValue":
+        return replace(self, best=_moved(self.best, by))
 
     @property
     def flags(self) -> list[str]:
