@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,7 +8,10 @@ from soilprobe_edge.domain.depth import parse_depth, require_downward
 from soilprobe_edge.tables import write_csv
 from soilprobe_export.cli import options
 from soilprobe_export.cli.boundaries import boundary_options
-from soilprobe_export.cli.cores import CoreSource, with_cores
+from soilprobe_export.cli.cores import with_cores
+
+if TYPE_CHECKING:
+    from soilprobe_export.surveys.reading import CoreSource
 
 
 @click.command("map")
@@ -33,7 +36,7 @@ from soilprobe_export.cli.cores import CoreSource, with_cores
     help="Use this one, as exponential,150,120,40.  [default: fitted]",
 )
 @with_cores
-def map_command(source: CoreSource, depth: str, out: Path, variogram: str | None, **settings: Any) -> None:
+def map_command(source: "CoreSource", depth: str, out: Path, variogram: str | None, **settings: Any) -> None:
     """Krige each field, and write surfaces, zones and rates.
 
     FILE is a table of cores or a log. A row for each map, with its cross-validation, goes to stdout.
@@ -46,7 +49,7 @@ def map_command(source: CoreSource, depth: str, out: Path, variogram: str | None
         "depth": require_downward(parse_depth(depth)),
         "variogram": variogram and Variogram.parse(variogram),
     }
-    result = make_maps(source.read, MapOptions(crs=source.crs, **settings), source.options)
+    result = make_maps(source, MapOptions(**settings))
     written = write_maps(result, out)
     for note in (*result.notes, f"wrote {len(written)} files to {out}"):
         options.say(note)

@@ -3,19 +3,21 @@ from typing import Any
 
 import click
 
+from soilprobe_edge.cli.options import fields_option
 from soilprobe_edge.domain.depth import parse_depth, require_downward
 from soilprobe_edge.tables import write_csv
 from soilprobe_export.cli import options
 from soilprobe_export.cli.boundaries import boundary_options
+from soilprobe_export.cli.cores import crs_option, with_table_reader
 from soilprobe_export.cli.options import FILE
-from soilprobe_export.cli.reading import Reader, with_reader
+from soilprobe_export.cli.reading import Reader
 
 
 @click.command()
 @click.argument("boundary", type=FILE, required=False)
 @click.option("-n", "count", type=int, metavar="N", help="How many cores, shared among the fields by area.")
 @click.option("--per-field", is_flag=True, help="N cores in each field.")
-@click.option("--field", "fields", multiple=True, metavar="NAME", help="Only this field. Repeats.")
+@fields_option
 @click.option("--candidates", type=FILE, metavar="FILE", help="Choose among this table's cores.")
 @click.option(
     "--revisit", type=FILE, metavar="FILE", help="The points of a plan, table or data folder again."
@@ -67,8 +69,8 @@ from soilprobe_export.cli.reading import Reader, with_reader
 @click.option("--survey", metavar="NAME", help="The survey that the plan is for.")
 @click.option("--depths", metavar="SPEC", help="The depths to scan, as for scan.")
 @boundary_options
-@click.option("--crs", metavar="CRS")
-@with_reader
+@crs_option
+@with_table_reader
 def plan(depth: str, depths: str | None, reader: Reader, **settings: Any) -> None:
     """Choose where to core, as a random sample that is well spread.
 

@@ -51,7 +51,7 @@ class Field:
     @property
     def size_m(self) -> Floats:
         """From west to east, and from south to north."""
-        return np.ptp(self.corners, axis=0)
+        return np.diff(self.corners, axis=0).ravel()
 
     def holds(self, positions: Floats) -> Mask:
         """[positions] whether each is inside, or within `GRACE_M` of it."""

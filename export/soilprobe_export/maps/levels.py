@@ -10,7 +10,7 @@ from soilprobe_edge.domain.flags import MODEL_FLAGS, MODEL_MARKS, OFFSET_BATCH, 
 from soilprobe_edge.results.wording import is_weak
 from soilprobe_edge.tables import format_cell
 from soilprobe_export.library.wording import count
-from soilprobe_export.maps.surface import Z_90
+from soilprobe_export.surveys.estimator import HALF_WIDTH_TO_SD, Weights, correct
 from soilprobe_export.surveys.values import CoreValue
 
 ENOUGH_CHECKS = 5
@@ -31,52 +31,58 @@ class Levelled:
     """Why nothing should be spread by these values."""
 
 
-def levelled(cores: Sequence[CoreValue], target: str) -> Levelled:
-    """For the cores of one field, since a model's error differs from field to field."""
-    values = np.array([core.value for core in cores])
-    # How far each core still rests on scans alone, from 0 to 1.
-    shares = np.array([core.scanned_weight - sum(check.weight for check in core.checks) for core in cores])
+def levelled(cores: Sequence[CoreValue], survey: Sequence[CoreValue], target: str) -> Levelled:
+    """One field's cores, corrected as `survey` corrects them, given the cores of all its fields."""
     scanned = [core for core in cores if core.lab is None]
     if not scanned:
-        return Levelled(values, 0.0, "from lab values", None)
-
-    checked = [core for core in cores if core.checks]
-    residuals = np.array(
+        return Levelled(np.array([core.value for core in cores]), 0.0, "from lab values", None)
+    corrected = correct(cores, Weights.equal(len(cores)).shares, survey)
+    # [checked cores, (lab, probe)]
+    pairs = np.array(
         [
-            np.average([one.residual for one in core.checks], weights=[one.weight for one in core.checks])
-            for core in checked
+            np.average([(one.lab, one.probe) for one in core.checks], 0, [one.weight for one in core.checks])
+            for core in cores
+            if core.checks
         ]
+    ).reshape(-1, 2)
+    is_checked = (
+        len(pairs) >= ENOUGH_CHECKS and not corrected.unchecked_sources and corrected.unchecked_depths <= 0.5
     )
-    if len(checked) >= ENOUGH_CHECKS:
-        variance = residuals.var(ddof=1) * (1 + 1 / len(checked))
-    else:
-        variance = np.mean(
-            [((core.uncorrected.high - core.uncorrected.low) / 2 / Z_90) ** 2 for core in scanned]
+    if is_checked:
+        own = (
+            np.diff(pairs).var(ddof=1) * (1 + 1 / len(pairs)) * np.mean([core.unchecked**2 for core in cores])
         )
+        variance = own + corrected.shared**2
+    else:
+        own = sum((HALF_WIDTH_TO_SD * (core.best.high - core.best.low) / 2) ** 2 for core in scanned) / len(
+            cores
+        )
+        variance = max(own, corrected.shared**2)
     basis = "from scans alone"
-    if checked:
-        values = values + shares * residuals.mean()
-        shift = f"{'up' if residuals.mean() > 0 else 'down'} {format_cell(abs(float(residuals.mean())))}"
-        basis = f"from scans, moved {shift} to agree with the lab on {count(len(checked), 'core')}"
-    return Levelled(values, float(variance * np.mean(shares**2)), basis, _doubt(cores, target, residuals))
+    if lab_cores := corrected.own_lab_cores or corrected.borrowed_lab_cores:
+        shift = f"{'up' if corrected.correction > 0 else 'down'} {format_cell(abs(corrected.correction))}"
+        whose = "" if corrected.own_lab_cores else " of the whole survey"
+        basis = f"from scans, moved {shift} to agree with the lab on {count(lab_cores, 'core')}{whose}"
+    doubt = _doubt(scanned, _TOLERATED_SHARE * len(cores), target, pairs if is_checked else None)
+    return Levelled(corrected.values, float(variance), basis, doubt)
 
 
-def _doubt(cores: Sequence[CoreValue], target: str, residuals: Floats) -> str | None:
-    scanned = [core for core in cores if core.lab is None]
-    tolerated = _TOLERATED_SHARE * len(cores)
+def _doubt(scanned: Sequence[CoreValue], tolerated: float, target: str, checks: Floats | None) -> str | None:
     if any(SYNTHETIC_MODEL in core.flags and not core.profile.core.emulated for core in scanned):
-        return "its model was trained on synthetic soil"
+        return "the model was trained on synthetic soil"
     if sum(is_weak(target, core.flags) for core in scanned) > tolerated:
-        return "the model is weak for it"
-    if len(residuals) >= ENOUGH_CHECKS:
-        spread = np.var([core.value for core in cores if core.checks])
-        if residuals.var() > spread and all(core.lab is not None for core in cores if core.checks):
-            return "it is weak in this field, where the scans predict the lab's values worse than their mean does"
-        return None
+        return "the model is weak for this target"
+    if checks is not None:
+        is_worse = np.diff(checks).var() > checks[:, 0].var() + 1e-12
+        return (
+            "the scans are weak here, and predict the lab's values worse than their mean does"
+            if is_worse
+            else None
+        )
     # A table that does not name the model cannot show that it was ever checked on this probe.
     unchecked = (
         _LEVEL_FLAGS.intersection(core.flags) or not all(one.model for one in core.scans) for core in scanned
     )
     if sum(map(bool, unchecked)) > tolerated:
-        return f"it is unchecked: that takes lab values for {ENOUGH_CHECKS} of the field's scanned cores, not {len(residuals)}"
+        return f"the scans are unchecked until {ENOUGH_CHECKS} of the field's cores have lab values at this depth"
     return None

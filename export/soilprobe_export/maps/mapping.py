@@ -1,7 +1,7 @@
 """From a survey's cores to each field's maps, zones and rates."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,8 +13,7 @@ from soilprobe_edge.domain.units import bounds_of
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.tables import Cell, format_cell
 from soilprobe_export.geography.fields import read_fields
-from soilprobe_export.geography.grid import FieldGrid
-from soilprobe_export.library.options import Input, ReadOptions
+from soilprobe_export.library.options import Input
 from soilprobe_export.library.source import open_source
 from soilprobe_export.library.wording import count
 from soilprobe_export.maps.levels import Levelled, levelled
@@ -23,8 +22,8 @@ from soilprobe_export.maps.sites import Site, place_cores
 from soilprobe_export.maps.surface import Surface, UnmappableError, grid_for
 from soilprobe_export.maps.variogram import Variogram
 from soilprobe_export.maps.zones import Zone, natural_zones, rate_zones
-from soilprobe_export.surveys.cores import Cores
 from soilprobe_export.surveys.placing import omissions, positions_of
+from soilprobe_export.surveys.reading import CoreSource
 from soilprobe_export.surveys.values import CoreValue, core_means
 
 MOST_ZONES = 10
@@ -43,7 +42,6 @@ class MapOptions:
     boundary: Path | None = None
     name_column: str | None = None
     layer: str | None = None
-    crs: str | None = None
     cell_m: float | None = None
     zones: int = 3
     rates: "Input | None" = None
@@ -119,32 +117,42 @@ class Maps:
     notes: list[str] = field(default_factory=list)
 
 
-def make_maps(read: Callable[[Sequence[str]], Cores], options: MapOptions, reading: ReadOptions) -> Maps:
-    """`read` gives the survey's cores with these targets, and `reading` says how the table of rates is written."""
-    table = None if options.rates is None else read_rate_table(open_source(options.rates, reading))
+def make_maps(source: CoreSource, options: MapOptions) -> Maps:
+    """A field that cannot be mapped gets a note. If none can, that is refused."""
+    table = None if options.rates is None else read_rate_table(open_source(options.rates, source.options))
     fields = options.boundary and read_fields(
-        options.boundary, options.name_column, layer=options.layer, crs=options.crs
+        options.boundary, options.name_column, layer=options.layer, crs=source.crs
     )
     wanted = [*options.targets, *(table.classes if table else ())]
-    cores = read(wanted)
+    cores = source.read(wanted)
     targets = list(dict.fromkeys(map(cores.target, wanted)))
     if options.variogram and len(targets) > 1:
         raise InputError("a `variogram` is of one target: map the others on their own")
     sites, notes = place_cores(cores, fields or [])
     result, failures = Maps(notes=[*cores.notes, *notes]), []
-    for site in sites:
+    means = {
+        target: [core_means(site.profiles, target, options.depth) for site in sites] for target in targets
+    }
+    for index, site in enumerate(sites):
         grid, maps, name = grid_for(site.field, options.cell_m), {}, site.field.name or "the field"
         for target in targets:
-            values, left_out = core_means(site.profiles, target, options.depth)
+            values, left_out = means[target][index]
+            level = levelled(values, [one for own in means[target] for one in own.values], target)
             omitted = omissions(left_out)
             try:
-                maps[target] = _map(site, grid, target, cores.units[target], values, options)
+                surface = Surface.fit(
+                    grid, positions_of([one.profile for one in values]), level.values, options.variogram
+                )
             except UnmappableError as reason:
                 failures.append(
                     "; ".join([f"{name} has no map of {target} at {options.depth}: {reason}", *omitted])
                 )
                 result.notes.append(failures[-1])
             else:
+                unit = cores.units[target]
+                surface = replace(surface, extra_variance=level.variance, bounds=bounds_of(unit))
+                zones = natural_zones(surface, options.zones if surface.has_skill else 1)
+                maps[target] = TargetMap(site, target, unit, options.depth, values, level, surface, zones)
                 result.notes.append(f"{name}, {target}: {'; '.join([*maps[target].remarks, *omitted])}")
         result.maps.extend(maps.values())
         if table:
@@ -155,23 +163,6 @@ def make_maps(read: Callable[[Sequence[str]], Cores], options: MapOptions, readi
     if not result.maps:
         raise InputError("; ".join([*failures[:1], *notes]))
     return result
-
-
-def _map(
-    site: Site,
-    grid: FieldGrid,
-    target: str,
-    unit: str | None,
-    cores: Sequence[CoreValue],
-    options: MapOptions,
-) -> TargetMap:
-    level = levelled(cores, target)
-    fitted = Surface.fit(
-        grid, positions_of([core.profile for core in cores]), level.values, options.variogram
-    )
-    surface = replace(fitted, extra_variance=level.variance, bounds=bounds_of(unit))
-    zones = natural_zones(surface, options.zones if surface.has_skill else 1)
-    return TargetMap(site, target, unit, options.depth, cores, level, surface, zones)
 
 
 def _prescribe(site: Site, table: RateTable, maps: dict[str, TargetMap | None]) -> Prescription:

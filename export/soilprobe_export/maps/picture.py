@@ -217,16 +217,17 @@ class _View:
         self, positions: Floats, names: Sequence[str], values: Floats | None = None, label: str = ""
     ) -> None:
         xy = self._field.projection.to_metres(positions)
+        x, y = xy.T
         crowding = min(1, np.sqrt(_MOST_LABELS / len(xy)))
         if values is None:
             dot = 4.5 * crowding
             self.axes.scatter(
-                *xy.T, s=dot**2, c="black", edgecolors="white", linewidths=0.6 * crowding, zorder=4
+                x, y, s=dot**2, c="black", edgecolors="white", linewidths=0.6 * crowding, zorder=4
             )
         else:
             dot = 9.5 * crowding
             dots = self.axes.scatter(
-                *xy.T, s=dot**2, c=values, cmap=_COLOURS, edgecolors="0.2", linewidths=0.5, zorder=4
+                x, y, s=dot**2, c=values, cmap=_COLOURS, edgecolors="0.2", linewidths=0.5, zorder=4
             )
             self._colour_key(dots, label)
         if len(xy) <= _MOST_LABELS:
@@ -262,11 +263,11 @@ class _View:
             for centre in dot + np.array(_LABEL_SIDES) * (half + radius + 0.1):
                 within = (centre - half >= limits[0]).all() and (centre + half <= limits[1]).all()
                 if within and (np.abs(centres - centre) >= halves + half).any(axis=1).all():
-                    placed.append((*centre / points_per_m, name))
+                    placed.append((centre / points_per_m, name))
                     centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
                     break
         # In a crowd, nobody can tell whose label is whose.
-        for x, y, name in placed if len(placed) >= _LEAST_LABELLED * len(names) else ():
+        for (x, y), name in placed if len(placed) >= _LEAST_LABELLED * len(names) else ():
             self.axes.text(
                 x, y, name, size=_LABEL_SIZE, ha="center", va="center", path_effects=halo, zorder=5
             )

@@ -84,9 +84,10 @@ def read_rate_table(source: Source) -> RateTable:
 
 def _filled_column(sheet: Sheet) -> str:
     """The one by which its header and its rows are found."""
-    header, *rows = [row for row in sheet.preview if sum(map(bool, row.cells)) > 1] or [None]
-    if header is None or not rows:
+    wide = [row for row in sheet.preview if sum(map(bool, row.cells)) > 1]
+    if len(wide) < 2:
         raise UnrecognisedError(f"{sheet} is not a table of rates: {_EXAMPLE}")
+    header, *rows = wide
     filled = {
         name: sum(any(row.cells[index : index + 1]) for row in rows)
         for index, name in enumerate(header.cells)

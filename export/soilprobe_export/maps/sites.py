@@ -28,7 +28,7 @@ def place_cores(cores: Cores, boundary: Sequence[Field]) -> tuple[list[Site], li
     if boundary:
         inside, outside = by_boundary(placed, boundary)
         sites = [Site(field, own, True) for field, own in inside.items() if own]
-        return sites, omissions([*cores.left_out, *left_out, *outside])
+        return sites, omissions([*left_out, *outside])
     planned = {field_key(field.name): field for plan in cores.plans for field in fields_of(plan)}
     for name, profiles in replace(cores, profiles=placed).by_field().items():
         field, positions = planned.get(field_key(name)), positions_of(profiles)
@@ -39,4 +39,4 @@ def place_cores(cores: Cores, boundary: Sequence[Field]) -> tuple[list[Site], li
             notes.append(f"{name or 'the field'} has no `boundary`, so its maps end just beyond its cores")
         sites.append(Site(field, [one for one, keep in zip(profiles, kept, strict=True) if keep], surveyed))
         left_out += [(one, reason) for one, keep in zip(profiles, kept, strict=True) if not keep]
-    return sites, [*notes, *omissions([*cores.left_out, *left_out])]
+    return sites, [*notes, *omissions(left_out)]

@@ -15,9 +15,9 @@ from soilprobe_export.geography.grid import FieldGrid
 from soilprobe_export.geography.projection import WIDEST_FIELD_M, Projection
 from soilprobe_export.maps.kriging import Kriging
 from soilprobe_export.maps.variogram import Variogram, fit_variogram
+from soilprobe_export.surveys.estimator import HALF_WIDTH_TO_SD
 
 LEAST_PLACES = 10
-Z_90 = 1.6448536269514722
 _SAME_PLACE_M = 1.0
 _LEAST_R2 = 0.1
 _LEAST_EVIDENCE = 4.6
@@ -90,7 +90,7 @@ class Surface:
     def coverage(self) -> float:
         """The share of held-out cores inside kriging's 90 % interval."""
         errors, variances = self._validation
-        return float(np.mean(np.abs(errors) <= Z_90 * np.sqrt(variances)))
+        return float(np.mean(np.abs(errors) * HALF_WIDTH_TO_SD <= np.sqrt(variances)))
 
     @property
     def has_skill(self) -> bool:

@@ -121,13 +121,14 @@ def fit_variogram(xy: Floats, values: Floats) -> tuple[Variogram, float]:
         return float(freedom * np.log(sill) + determinant + np.log(products[0, 0])), float(sill)
 
     spacing = np.median(KDTree(xy).query(xy, k=2)[0][:, 1])
-    limits = np.log([spacing / 4, 2 * np.hypot(*np.ptp(xy, axis=0))]), _NUGGET_SHARES
+    shortest, longest = np.log([spacing / 4, 2 * np.hypot(*np.ptp(xy, axis=0))])
+    limits = (shortest, longest), _NUGGET_SHARES
 
     def best_of(model: str) -> tuple[float, Variogram]:
         def cost(at: tuple[float, float]) -> float:
             return deviance(model, np.exp(at[0]), at[1])[0]
 
-        start = min(product(np.linspace(*limits[0], 6)[1:-1], (0.15, 0.6)), key=cost)
+        start = min(product(np.linspace(shortest, longest, 6)[1:-1], (0.15, 0.6)), key=cost)
         log_range, share = minimize(cost, start, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-5}).x
         lowest, sill = deviance(model, np.exp(log_range), share)
         return lowest, Variogram(

@@ -1,4 +1,4 @@
-"""How many cores a field needs, as for a simple random sample. A well-spread one does at least as well."""
+"""How many cores a field needs, as for a simple random sample. A well-spread one usually does better."""
 
 import math
 from bisect import bisect_left
@@ -9,12 +9,13 @@ from scipy.special import stdtrit
 from soilprobe_edge.errors import InputError
 from soilprobe_export.sampling.design import LEAST_IN_A_STRATUM, MOST_POINTS
 
-_UPPER_LIMIT, _POWER = 0.95, 0.8
+UPPER_LIMIT, POWER = 0.95, 0.8
+"""The quantile that ends a 90 % interval, and the chance of seeing the least detectable change."""
 
 
 def precision_of(cores: int, sd: float) -> float:
     """Half the width of the 90 % interval of a mean, in the unit of `sd`."""
-    return float(stdtrit(cores - 1, _UPPER_LIMIT)) * sd / math.sqrt(cores)
+    return float(stdtrit(cores - 1, UPPER_LIMIT)) * sd / math.sqrt(cores)
 
 
 def detectable_change(cores: int, sd: float, correlation: float = 0.0) -> float:
@@ -22,7 +23,7 @@ def detectable_change(cores: int, sd: float, correlation: float = 0.0) -> float:
 
     `correlation` is that between a point's two values. It is 0 unless the same points are cored again.
     """
-    quantiles = stdtrit(cores - 1, _UPPER_LIMIT) + stdtrit(cores - 1, _POWER)
+    quantiles = stdtrit(cores - 1, UPPER_LIMIT) + stdtrit(cores - 1, POWER)
     return float(quantiles) * sd * math.sqrt(2 * (1 - correlation) / cores)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -49,10 +50,8 @@ def by_boundary(
             f"no core is inside the boundary: {profiles[0].core.name} is at latitude {latitude:.4f}, longitude "
             f"{longitude:.4f}, and {fields[0].name} at {centre.y:.4f}, {centre.x:.4f}"
         )
-    inside = {
-        field: [profiles[row] for row in np.flatnonzero(found == index)] for index, field in enumerate(fields)
-    }
-    return inside, [(profiles[row], "outside the boundary") for row in np.flatnonzero(found < 0)]
+    inside = {field: list(compress(profiles, found == index)) for index, field in enumerate(fields)}
+    return inside, [(one, "outside the boundary") for one in compress(profiles, found < 0)]
 
 
 def omissions(left_out: Iterable[tuple[Profile, str]]) -> list[str]:

@@ -56,7 +56,7 @@ class PlanOptions:
     correlation: float = 0.0
     pilot: "Input | None" = None
     target: str | None = None
-    depth: Depth = Depth(0, 30)
+    depth: Depth
     survey: str | None = None
     depths: DepthPlan | None = None
     outputs: Sequence[Path] = ()
@@ -191,7 +191,7 @@ class _Planner:
         if self._fields:
             inside, outside = by_boundary(placed, self._fields)
             by_field, left_out = {one.name: own for one, own in inside.items()}, left_out + outside
-        self.notes += omissions([*cores.left_out, *left_out])
+        self.notes += omissions(left_out)
         # A point is known by its name. Of a log's cores that share one, the latest stands.
         return {name: list({one.core.name: one for one in own}.values()) for name, own in by_field.items()}
 

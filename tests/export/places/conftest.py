@@ -1,0 +1,14 @@
+import pytest
+
+from tests.export.places.farm import geojson
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOILPROBE_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture
+def farm(tmp_path):
+    return geojson(tmp_path / "farm.geojson")
