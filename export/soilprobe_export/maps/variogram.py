@@ -60,6 +60,18 @@ class Variogram:
                 "and a nugget of 0 or more"
             )
 
+    @classmethod
+    def parse(cls, text: str) -> "Variogram":
+        """From its four parts, as `exponential,150,120,40`."""
+        model, *parts = (part.strip().casefold() for part in text.split(","))
+        try:
+            partial_sill, range_m, nugget = map(float, parts)
+        except ValueError:
+            raise InputError(
+                f"cannot read the `variogram` {text!r}: write it as exponential,150,120,40"
+            ) from None
+        return cls(model, partial_sill, range_m, nugget)
+
     def __str__(self) -> str:
         partial_sill, nugget = format_cell(self.partial_sill), format_cell(self.nugget)
         return f"{self.model}, partial sill {partial_sill}, range {self.range_m:.0f} m, nugget {nugget}"
@@ -109,13 +121,14 @@ def fit_variogram(xy: Floats, values: Floats) -> tuple[Variogram, float]:
         return float(freedom * np.log(sill) + determinant + np.log(products[0, 0])), float(sill)
 
     spacing = np.median(KDTree(xy).query(xy, k=2)[0][:, 1])
-    limits = np.log([spacing / 4, 2 * np.hypot(*np.ptp(xy, axis=0))]), _NUGGET_SHARES
+    shortest, longest = np.log([spacing / 4, 2 * np.hypot(*np.ptp(xy, axis=0))])
+    limits = (shortest, longest), _NUGGET_SHARES
 
     def best_of(model: str) -> tuple[float, Variogram]:
         def cost(at: tuple[float, float]) -> float:
             return deviance(model, np.exp(at[0]), at[1])[0]
 
-        start = min(product(np.linspace(*limits[0], 6)[1:-1], (0.15, 0.6)), key=cost)
+        start = min(product(np.linspace(shortest, longest, 6)[1:-1], (0.15, 0.6)), key=cost)
         log_range, share = minimize(cost, start, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-5}).x
         lowest, sill = deviance(model, np.exp(log_range), share)
         return lowest, Variogram(
