@@ -29,12 +29,11 @@ crs_option = click.option("--crs", metavar="CRS", help="Of a table's columns x a
 def with_table_reader(command: Callable[..., None]) -> Callable[..., None]:
     """As `with_reader`, but the options that concern only spectra are left out of the help."""
     own = list(getattr(command, "__click_params__", ()))
-    run: Any = with_reader(command)
-    for option in run.__click_params__:
+    run = with_reader(command)
+    for option in vars(run)["__click_params__"]:
         if option not in own and option.name not in _FOR_TABLES:
             option.hidden = True
-    reading: Callable[..., None] = run
-    return reading
+    return run
 
 
 def with_cores(command: Callable[..., None]) -> Callable[..., None]:

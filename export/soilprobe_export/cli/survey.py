@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 _TABLE = Output(
     "an earlier survey's table", ".csv", rb"field,quantity,top_cm,bottom_cm,cores,.*,left_out_why,survey\n"
 )
-_REPORT = Output(
-    "an earlier report", ".html", rb'(?s)<!doctype html>.*?<meta name="generator" content="soilprobe survey">'
-)
 
 
 @click.command()
@@ -72,9 +69,8 @@ def survey(
         )
     if report and output and report.resolve() == output.resolve():
         raise click.UsageError("the table and the report are two files: give each its own name.")
-    for kind, path in ((_TABLE, output), (_REPORT, report)):
-        if path:
-            kind.require(path)
+    if output:
+        _TABLE.require(output)
 
     from soilprobe_edge.results.stocks import stock_options
     from soilprobe_export.surveys.survey import HEADER, run_survey
@@ -92,10 +88,8 @@ def survey(
     for note in result.notes:
         options.say(note)
     if report:
-        from soilprobe_export.reports.client import client_report
+        from soilprobe_export.reports.client import Heading, write_report
 
-        page = client_report(result, title=title, client=client, author=author, appendix=appendix)
-        with text_output(report) as stream:
-            stream.write(page)
+        write_report(result, report, Heading(title, client, author), appendix=appendix)
     with text_output(output) as stream:
         write_csv(stream, HEADER, result.rows())

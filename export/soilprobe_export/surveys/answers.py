@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from soilprobe_edge.domain.depth import Depth
-from soilprobe_edge.domain.flags import BEYOND_RANGE, MODEL_FLAGS, WEAK_MODEL
+from soilprobe_edge.domain.flags import BEYOND_RANGE, WEAK_MODEL
 from soilprobe_export.library.wording import count, some
 from soilprobe_export.surveys.design import FieldSample
 from soilprobe_export.surveys.estimator import HALF_WIDTH_TO_SD, Corrected, Mean, Weights, correct
@@ -16,6 +16,11 @@ from soilprobe_export.surveys.values import CoreValue, CoreValues, LeftOut
 
 WHOLE_FARM = "whole farm"
 CHANGE = "_change"
+_DOUBTS = {
+    "out_of_domain": "unlike the soils that the model knows",
+    "moist": "wetter than the model can serve",
+    "floored": "too dark for a sure reading",
+}
 _LEAST_PAIRS = 3
 _MOST_UNCHECKED_DEPTHS = 0.5
 
@@ -68,7 +73,7 @@ class Answer:
     """For a change, the mean that it is from."""
     confounded: bool = False
     """Whether it is a change that cannot be told from one of probe or model."""
-    values: FieldValues | None = field(default=None, repr=False)
+    values: FieldValues | None = None
 
     @property
     def name(self) -> str:
@@ -266,7 +271,7 @@ def _doubts(values: Sequence[CoreValue], target: str) -> list[str]:
     counts = {
         "with gaps filled by a spline": sum(one.filled for one in values),
         "with the field's mean bulk density": sum(one.density_effect is None for one in values),
-        **{f"flagged {flag}": flags[flag] for flag in MODEL_FLAGS},
+        **{words: flags[flag] for flag, words in _DOUBTS.items()},
         "at the end of the model's range": flags[BEYOND_RANGE + target],
     }
     phrases = [f"{count(cores, 'core')} {why}" for why, cores in counts.items() if cores]

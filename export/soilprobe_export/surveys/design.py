@@ -134,7 +134,7 @@ def _by_plan(sample: FieldSample, plans: Sequence[SamplingPlan]) -> FieldSample 
     key, places = field_key(sample.name), [Place(one.core.name, one.position) for one in sample.profiles]
     surveys = {field_key(one.core.survey) for one in sample.profiles}
     # One that was made for this very survey comes first.
-    for plan in sorted(reversed(plans), key=lambda plan: field_key(plan.survey) not in surveys):
+    for plan in sorted(plans, key=lambda plan: field_key(plan.survey) in surveys)[::-1]:
         points = [point for point in plan.points if field_key(point.field) == key]
         pairs = match(places, [Place(point.name, point.position) for point in points]) if points else {}
         if 2 * len(pairs) <= len(places):
@@ -179,7 +179,7 @@ def _by_position(sample: FieldSample, strata: Sequence[Stratum]) -> FieldSample:
 
 def _by_columns(sample: FieldSample) -> FieldSample:
     """A stratum's size is its `area_ha`, or else the sum of its cores' `weight`."""
-    members = defaultdict(list)
+    members: dict[str, list[SurveyedProfile]] = defaultdict(list)
     for profile in sample.profiles:
         members[profile.stratum].append(profile)
     left_out = [(one, "in no stratum") for one in members.pop("", [])] if len(members) > 1 else []

@@ -35,8 +35,8 @@ def match(places: Sequence[Place], others: Sequence[Place]) -> dict[int, int]:
     """One to one, from an index of `places` to one of `others`: first by name, and then by position alone."""
     here, there = np.split(_metres([*places, *others]), [len(places)])
     named = defaultdict(list)
-    for index, other in enumerate(others):
-        named[field_key(other.name)].append(index)
+    for index, place in enumerate(others):
+        named[field_key(place.name)].append(index)
     candidates = [
         (0, distance, index, other)
         for index, place in enumerate(places)
@@ -60,7 +60,7 @@ def match(places: Sequence[Place], others: Sequence[Place]) -> dict[int, int]:
 def _metres(places: Sequence[Place]) -> Floats:
     """A table's own x and y are taken for metres, where no core has a position."""
     known = degrees([place.position for place in places])
-    if not (placed := np.isfinite(known).all(axis=1)).any():
+    if not (placed := np.isfinite(known[:, 0])).any():
         return np.array([place.xy or (np.nan, np.nan) for place in places], dtype=float).reshape(-1, 2)
     metres = Projection.around(known[placed]).to_metres(known)
     return np.where(placed[:, None], metres, np.nan)

@@ -29,7 +29,7 @@ class _Soil(NamedTuple):
         return self.layers.value(interval, lambda part: self.to_share * self.column.mass(part))
 
     def stock_in(self, column: SoilColumn, span: Span, correction: float) -> CoreValue:
-        """`column` has corrected carbon, since that sets its mineral mass. The value is given without the correction."""
+        """`column` has corrected carbon, which sets its mineral mass. The value is without the correction."""
         interval, total = column.equivalent_interval(span), column.equivalent_mass(span)
         found = self.layers.value(interval, lambda part: self.to_share * column.mass(part), total)
         return found.moved(-correction * found.unchecked) if correction else found

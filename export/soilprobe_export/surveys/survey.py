@@ -62,6 +62,7 @@ class SurveyResult:
     """Of the targets that were asked for, and of a stock's carbon."""
     assumptions: str
     """Those of the stocks."""
+    esm: str | None
     notes: Sequence[str]
 
     def rows(self) -> list[list[Cell]]:
@@ -114,12 +115,13 @@ def run_survey(
     land, notes = read_land(plan, boundary, strata)
     cores = _read(source, baseline, [*targets, *(_columns(stocks) if stocks else ())])
     _require_depths(cores, {*intervals, *(stocks.intervals if stocks else ())})
-    surveys = [field_samples(one, land) for one in cores]
+    surveys: _Surveys = [field_samples(one, land) for one in cores]
     if land.plans and not land.strata and not any(sample.plan is land.plans[0] for sample in surveys[0]):
         raise InputError("the cores are not at the points of the `plan`: check that it is this survey's")
     surveys, unmatched = _aligned(surveys)
 
-    answers, assumptions, units = [], "", {}
+    answers: list[Answer] = []
+    assumptions, units = "", {}
     for target in dict.fromkeys(map(cores[0].target, targets)):
         units[target] = _one_unit(cores, target)
         for interval in intervals:
@@ -136,7 +138,15 @@ def run_survey(
     order = {sample.name: index for index, sample in enumerate(surveys[0])}
     answers.sort(key=lambda answer: order.get(answer.field, len(order)))
     notes += [*dict.fromkeys(note for one in cores for note in one.notes), *unmatched, *_omissions(answers)]
-    return SurveyResult(answers, surveys[0], surveys[1] if surveys[1:] else [], units, assumptions, notes)
+    return SurveyResult(
+        answers,
+        surveys[0],
+        surveys[1] if surveys[1:] else [],
+        units,
+        assumptions,
+        stocks.esm if stocks else None,
+        notes,
+    )
 
 
 def _read(
@@ -147,12 +157,9 @@ def _read(
     if not (given := [] if baseline is None else one_or_several(baseline)):
         return [every.of_survey(source.survey)]
     first, surveys = given[0], {field_key(one.core.survey) for one in every.profiles}
-    is_name = isinstance(first, str | int) and (
-        field_key(str(first)) in surveys or not Path(str(first)).exists()
-    )
-    if is_name and not given[1:]:
-        before, later = every.of_survey(str(first)), every.without_survey(str(first))
-        if not later.profiles or field_key(source.survey) == field_key(str(first)):
+    if isinstance(first, str) and not given[1:] and (field_key(first) in surveys or not Path(first).exists()):
+        before, later = every.of_survey(first), every.without_survey(first)
+        if not later.profiles or field_key(source.survey) == field_key(first):
             raise InputError(
                 f"{first} is both the survey and its `baseline`: name an earlier one, or give its file"
             )
