@@ -55,7 +55,9 @@ def test_a_kml_with_folders_pins_heights_and_a_ring_left_open():
         + "</Polygon></Placemark></Folder>"
         for number, (name, shape) in enumerate(FIELDS.items())
     )
-    Path("a.kml").write_text(f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>')
+    Path("a.kml").write_text(
+        f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>'
+    )
     assert_is_the_farm(read_fields(Path("a.kml")))
 
 
@@ -97,8 +99,16 @@ def test_a_geopackage_with_several_layers_needs_one_named(farm):
 @pytest.mark.parametrize(
     ("shapes", "move", "message"),
     [
-        ({"Bow": shapely.Polygon([(0, 0), (99, 99), (99, 0), (0, 99)])}, degrees, "Bow crosses itself at latitude 40.01"),
-        ({"Loop": shapely.Polygon([(0, 0), (400, 0), (400, 300), (410, 290), (0, 290)])}, degrees, "Loop crosses itself"),
+        (
+            {"Bow": shapely.Polygon([(0, 0), (99, 99), (99, 0), (0, 99)])},
+            degrees,
+            "Bow crosses itself at latitude 40.01",
+        ),
+        (
+            {"Loop": shapely.Polygon([(0, 0), (400, 0), (400, 300), (410, 290), (0, 290)])},
+            degrees,
+            "Loop crosses itself",
+        ),
         (FIELDS, lambda xy: degrees(xy)[:, ::-1], "latitude and longitude seem to be swapped"),
         ({"a": NORTH, "b": shapely.box(0, 0, 99, 99)}, degrees, "a and b overlap"),
         ({"a": shapely.Point(0, 0)}, degrees, "has no polygon"),

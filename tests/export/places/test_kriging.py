@@ -19,13 +19,21 @@ def simulated(count, seed=0):
     """With a partial sill of 3, a range of 60 m and a nugget of 1."""
     random = np.random.default_rng(seed)
     xy = random.random((count, 2)) * 600
-    return xy, 50 + np.linalg.cholesky(3 * np.exp(-cdist(xy, xy) / 60) + np.eye(count)) @ random.normal(size=count)
+    return xy, 50 + np.linalg.cholesky(3 * np.exp(-cdist(xy, xy) / 60) + np.eye(count)) @ random.normal(
+        size=count
+    )
 
 
 def test_it_matches_gstat(shared):
-    given, wanted = (pd.read_csv(shared / f"reference/survey/kriging_{part}.csv") for part in ("input", "output"))
-    model = Kriging(given[["x", "y"]].to_numpy(), given.stock_t_ha.to_numpy(), Variogram("exponential", 150, 120, 40))
-    np.testing.assert_allclose(model.predict(wanted[["x", "y"]].to_numpy()), wanted[["stock_t_ha", "variance"]].T, 1e-6)
+    given, wanted = (
+        pd.read_csv(shared / f"reference/survey/kriging_{part}.csv") for part in ("input", "output")
+    )
+    model = Kriging(
+        given[["x", "y"]].to_numpy(), given.stock_t_ha.to_numpy(), Variogram("exponential", 150, 120, 40)
+    )
+    np.testing.assert_allclose(
+        model.predict(wanted[["x", "y"]].to_numpy()), wanted[["stock_t_ha", "variance"]].T, 1e-6
+    )
 
 
 @pytest.mark.parametrize("model", CORRELATIONS)
@@ -33,7 +41,9 @@ def test_cross_validation_is_kriging_without_each_core(model):
     (xy, values), variogram = simulated(20), Variogram(model, 3, 150, 1)
     others = ~np.eye(20, dtype=bool)
     slow = np.hstack([Kriging(xy[rows], values[rows], variogram).predict(xy[~rows]) for rows in others])
-    np.testing.assert_allclose(Kriging(xy, values, variogram).cross_validate(), [values - slow[0], slow[1]], 1e-8)
+    np.testing.assert_allclose(
+        Kriging(xy, values, variogram).cross_validate(), [values - slow[0], slow[1]], 1e-8
+    )
 
 
 def test_many_cores_are_kriged_in_blocks_to_nearly_the_same_map(monkeypatch):
@@ -47,7 +57,9 @@ def test_many_cores_are_kriged_in_blocks_to_nearly_the_same_map(monkeypatch):
 
 def test_the_fit_finds_a_known_variogram():
     lags = np.array([10.0, 30, 60, 120])
-    fitted = np.mean([fit_variogram(*simulated(400, seed))[0].semivariances(lags) for seed in range(4)], axis=0)
+    fitted = np.mean(
+        [fit_variogram(*simulated(400, seed))[0].semivariances(lags) for seed in range(4)], axis=0
+    )
     np.testing.assert_allclose(fitted, 4 - 3 * np.exp(-lags / 60), 0.15)
 
 
@@ -55,15 +67,21 @@ def test_noise_seldom_has_skill_even_with_every_core_taken_twice():
     skilled = 0
     for seed in range(60):
         table = pd.concat([cores(15, seed)] * 2)
-        skilled += Surface.fit(grid_for(FIELD), table[["longitude", "latitude"]].to_numpy(), table.noise.to_numpy()).has_skill
+        skilled += Surface.fit(
+            grid_for(FIELD), table[["longitude", "latitude"]].to_numpy(), table.noise.to_numpy()
+        ).has_skill
     assert skilled <= 6
 
 
-@pytest.mark.parametrize(("target", "images", "words"), [("ph", 1, "Kriged from 50"), ("noise", 0, "no pattern")])
+@pytest.mark.parametrize(
+    ("target", "images", "words"), [("ph", 1, "Kriged from 50"), ("noise", 0, "no pattern")]
+)
 def test_a_figure_is_coloured_only_with_skill_and_no_labels_overprint(target, images, words):
     table = cores(50)
     names = [f"A long farm's name-{number}" for number in range(50)]
-    figure, caption = field_figure(names, table[["longitude", "latitude"]].to_numpy(), table[target].to_numpy(), "$_", FIELD)
+    figure, caption = field_figure(
+        names, table[["longitude", "latitude"]].to_numpy(), table[target].to_numpy(), "$_", FIELD
+    )
     figure.draw_without_rendering()
     axes = figure.axes[0]
     assert (len(axes.images), words in caption) == (images, True)

@@ -34,17 +34,32 @@ def scanned(lab_cores, **columns):
     """By a model that reads a whole unit too high."""
     table = cores()
     scans = table.ph + 1 + np.random.default_rng(1).normal(0, 0.1, len(table))
-    return table.assign(ph_lab=table.ph[:lab_cores], ph=scans, ph_low=scans - 0.8, ph_high=scans + 0.8, **columns)
+    return table.assign(
+        ph_lab=table.ph[:lab_cores], ph=scans, ph_low=scans - 0.8, ph_high=scans + 0.8, **columns
+    )
 
 
 def test_gdal_finds_every_surface_zone_and_rate_where_the_soil_has_it(farm):
     cores().to_csv("cores.csv")
     Path("lime.csv").write_text("ph,clay_pct,t/ha\n<6,<20,3\n<6,>20,5\n>6,any,0\n")
-    rows = csv_rows(run("map", "cores.csv", "--boundary", farm, "--rates", "lime.csv", "--out", "maps").stdout)
-    assert [(row["target"], row["cores"], row["skill"]) for row in rows] == [("ph", "60", "yes"), ("clay_pct", "60", "yes")]
+    rows = csv_rows(
+        run("map", "cores.csv", "--boundary", farm, "--rates", "lime.csv", "--out", "maps").stdout
+    )
+    assert [(row["target"], row["cores"], row["skill"]) for row in rows] == [
+        ("ph", "60", "yes"),
+        ("clay_pct", "60", "yes"),
+    ]
 
     def at(name, x, y):
-        return float(gdal("gdallocationinfo", "-valonly", "-wgs84", f"maps/North_{name}.tif", *degrees(np.array([[x, y]]))[0]))
+        return float(
+            gdal(
+                "gdallocationinfo",
+                "-valonly",
+                "-wgs84",
+                f"maps/North_{name}.tif",
+                *degrees(np.array([[x, y]]))[0],
+            )
+        )
 
     assert [at("ph_0-30cm", 90, 300), at("ph_0-30cm", 510, 90)] == pytest.approx([5.3, 6.7], abs=0.07)
     assert at("clay_pct_0-30cm", 400, 100) == pytest.approx(20, abs=1)
@@ -132,10 +147,19 @@ def test_cores_that_cannot_be_used_are_named_and_change_nothing(quick, farm):
 def test_a_log_is_mapped_within_its_plans_boundary(quick, farm):
     for point in soilprobe.plan(farm, 14, data="data").itertuples():
         value = ph(*metres([(point.longitude, point.latitude)])[0])
-        add_core(Path("data"), point.core, {(0, 30): value}, units={"ph": "pH"}, field=point.field, at=(point.latitude, point.longitude))
+        add_core(
+            Path("data"),
+            point.core,
+            {(0, 30): value},
+            units={"ph": "pH"},
+            field=point.field,
+            at=(point.latitude, point.longitude),
+        )
     result = quick("data", "ph")
     assert list(result.area_ha) == pytest.approx([23], rel=1e-3)
-    assert result.attrs["notes"][-1].startswith("South has no map of ph at 0-30 cm: a map needs cores at 10 places")
+    assert result.attrs["notes"][-1].startswith(
+        "South has no map of ph at 0-30 cm: a map needs cores at 10 places"
+    )
 
 
 def test_a_table_in_metres_needs_its_system_and_takes_a_given_variogram(quick):
@@ -145,7 +169,9 @@ def test_a_table_in_metres_needs_its_system_and_takes_a_given_variogram(quick):
     with pytest.raises(soilprobe.SoilprobeError, match="give their coordinate system"):
         quick(table, "ph")
     given = {"variogram": "spherical,1,300,0.1"}
-    pd.testing.assert_frame_equal(result := quick(table, "ph", crs=UTM, **given), quick(cores(), "ph", **given), rtol=1e-4)
+    pd.testing.assert_frame_equal(
+        result := quick(table, "ph", crs=UTM, **given), quick(cores(), "ph", **given), rtol=1e-4
+    )
     assert list(result.iloc[0][["model", "range_m"]]) == ["spherical", 300]
 
 
@@ -173,7 +199,11 @@ def test_a_file_that_the_user_changed_is_never_replaced(quick):
         (lambda table: table[:9], "", "10 places or more, and there are 9"),
         (lambda table: table.assign(ph=6), "", "the same value"),
         (lambda table: table.assign(longitude=table.latitude, latitude=table.longitude), "", "swapped"),
-        (lambda table: table.assign(latitude=table.latitude + 1), "--boundary farm.geojson", "no core is inside"),
+        (
+            lambda table: table.assign(latitude=table.latitude + 1),
+            "--boundary farm.geojson",
+            "no core is inside",
+        ),
         (lambda table: table.assign(latitude=table.latitude + table.index % 7), "", "too far apart"),
         (lambda table: table.drop(columns="latitude"), "", "no core has a position"),
         (None, "--depth 40-60", "60 cores left out"),

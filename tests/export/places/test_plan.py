@@ -71,12 +71,19 @@ def test_strata_fill_the_field_without_slivers(farm, kind):
     if kind == "raster":
         strata = geotiff(Path("s.tif"), lambda x, y: np.select([x > 590, x < 100, x < 500], [3, 1, 2], -1))
     else:
-        boxes = {name: shapely.box(west, -9, east, 409) for name, west, east in [(1, -9, 100), (2, 100, 500), (3, 590, 700)]}
+        boxes = {
+            name: shapely.box(west, -9, east, 409)
+            for name, west, east in [(1, -9, 100), (2, 100, 500), (3, 590, 700)]
+        }
         strata = geojson(Path("s.geojson"), boxes, "Zone")
     points = soilprobe.plan(farm, 12, fields="North", strata=strata, data="data")
-    assert points.groupby("stratum").weight.sum().to_dict() == pytest.approx({"1": 4, "2": 15, "other": 4}, rel=0.02)
+    assert points.groupby("stratum").weight.sum().to_dict() == pytest.approx(
+        {"1": 4, "2": 15, "other": 4}, rel=0.02
+    )
     assert points.weight.sum() == pytest.approx(read_fields(farm)[0].area_ha, rel=1e-6)
-    assert list(np.digitize(shapely.get_x(places(points)), [100, 500])) == list(points.stratum.map({"1": 0, "2": 1, "other": 2}))
+    assert list(np.digitize(shapely.get_x(places(points)), [100, 500])) == list(
+        points.stratum.map({"1": 0, "2": 1, "other": 2})
+    )
     assert points.attrs["notes"][0].endswith("joined to their neighbours: 3")
     (whole,) = fields_of(kept()[0])
     assert shapely.get_num_interior_rings(whole.outline.geoms).tolist() == [1]
@@ -87,7 +94,10 @@ def test_a_covariate_spreads_the_cores_over_its_values(farm):
         return x // 10 % 2
 
     fields, raster = read_fields(farm)[:1], geotiff(Path("ec.tif"), stripes)
-    plans = (draw_on_land(fields, whole_fields(fields), Design(count=20, covariates=[raster], seed=seed)) for seed in range(8))
+    plans = (
+        draw_on_land(fields, whole_fields(fields), Design(count=20, covariates=[raster], seed=seed))
+        for seed in range(8)
+    )
     on_stripes = [stripes(*metres([one.position[1::-1] for one in points]).T).sum() for points in plans]
     assert np.sqrt(np.mean((np.array(on_stripes) - 10) ** 2)) < 1.2  # By position alone it would be 2.2.
 
@@ -110,7 +120,11 @@ def test_candidates_keep_their_names_and_share_the_weight(farm):
 @pytest.mark.parametrize("name", ["first.csv", "first.gpkg"])
 def test_a_plan_is_revisited_whole_or_in_part(farm, name):
     strata = geotiff(Path("s.tif"), lambda x, y: x > 200)
-    first = soilprobe.plan(farm, 20, strata=strata, spares=1, outputs=name).query("not spare").drop(columns="spare")
+    first = (
+        soilprobe.plan(farm, 20, strata=strata, spares=1, outputs=name)
+        .query("not spare")
+        .drop(columns="spare")
+    )
     pd.testing.assert_frame_equal(
         *(one.set_index("core").sort_index() for one in (soilprobe.plan(revisit=name), first))
     )
@@ -122,12 +136,16 @@ def test_a_plan_is_revisited_whole_or_in_part(farm, name):
 def test_a_log_is_revisited_with_its_holes_depths_and_design(farm):
     points = soilprobe.plan(farm, 4, fields="North", spares=1, data="data")
     for point in points[1:].itertuples():  # The spare took the first one's place.
-        add_core(Path("data"), point.core, {(0, 20): 1}, field="north", at=(point.latitude + 1e-5, point.longitude))
+        add_core(
+            Path("data"), point.core, {(0, 20): 1}, field="north", at=(point.latitude + 1e-5, point.longitude)
+        )
     run("plan", "--revisit", "data", "--data", "data", "--survey", "2031")
     first, again = kept()
     with read_log(Path("data")) as log:
         assert [point.revisits for point in again.points] == [core.id for core in log.cores()]
-    assert [point.position.latitude for point in again.points] == pytest.approx(points.latitude[1:] + 1e-5, abs=1e-8)
+    assert [point.position.latitude for point in again.points] == pytest.approx(
+        points.latitude[1:] + 1e-5, abs=1e-8
+    )
     assert [point.weight for point in again.points] == pytest.approx(points.weight[:4])
     assert (again.survey, again.points[0].depths) == ("2031", {Depth(0, 20): None})
     assert again.strata[0].boundary == first.strata[0].boundary
@@ -158,7 +176,9 @@ def test_gdal_finds_the_points_where_the_table_has_them():
         assert "Feature Count: 6" in gdal("ogrinfo", "-so", name, layer)
         features = json.loads(gdal("ogr2ogr", "-f", "GeoJSON", "/vsistdout/", name, layer))["features"]
         assert [one["properties"][column] for one in features] == list(table.core)
-        assert [one["geometry"]["coordinates"] for one in features] == table[["longitude", "latitude"]].values.tolist()
+        assert [one["geometry"]["coordinates"] for one in features] == table[
+            ["longitude", "latitude"]
+        ].values.tolist()
     assert read_plan("p.gpkg").digest == kept()[0].digest
     assert [point.spare for point in read_plan("p.csv").points] == list(table.spare)
     assert read_fields(Path("p.gpkg"))[0].area_ha == pytest.approx(table.weight.sum())
@@ -171,7 +191,9 @@ def test_only_an_earlier_plan_is_replaced(farm, name):
     if name == "p.gpkg":
         gdal("ogr2ogr", "-update", "-nln", "mine", name, farm)
     else:
-        Path(name).write_text(Path(name).read_text().replace("weight", "weight,ph").replace("soilprobe", "Garmin"))
+        Path(name).write_text(
+            Path(name).read_text().replace("weight", "weight,ph").replace("soilprobe", "Garmin")
+        )
     before = Path(name).read_bytes()
     assert "is not an earlier plan" in refusal("plan", farm, "-n", 7, "-o", name, "--data", "data")
     assert Path(name).read_bytes() == before
@@ -180,7 +202,9 @@ def test_only_an_earlier_plan_is_replaced(farm, name):
 
 def test_a_plan_is_kept_once_and_replaces_only_those_that_no_core_followed(farm):
     def keep(seed, *more):
-        return run("plan", farm, "-n", 6, "--seed", seed, "--depths", "0:20:10", "--data", "data", *more).stderr
+        return run(
+            "plan", farm, "-n", 6, "--seed", seed, "--depths", "0:20:10", "--data", "data", *more
+        ).stderr
 
     keep(0)
     keep(0)
