@@ -106,7 +106,10 @@ def _write_map(one: TargetMap, stem: Path) -> None:
 def _write_rates(one: Prescription, stem: Path) -> None:
     field = one.site.field
     _write_zones(stem, "rates", field, one.zones, "rate")
-    lines = [": ".join(filter(None, (field.name, f"Rates from {one.table.name}"))), *one.remarks]
+    lines = [
+        ": ".join(filter(None, (field.name, f"Rates from {one.table.name or 'the table'}"))),
+        *one.remarks,
+    ]
     picture = rates_picture(field, one.zones, one.table.label, lines, surveyed=one.site.surveyed)
     Path(f"{stem}.png").write_bytes(picture)
 

@@ -77,7 +77,7 @@ class TargetMap:
         return [
             *["not a measurement: the cores are emulated"]
             * any(one.profile.core.emulated for one in self.cores),
-            f"kriged from {count(len(self.cores), 'core')}, {self.level.basis}",
+            f"{count(len(self.cores), 'core')} kriged, {self.level.basis}",
             self.surface.verdict,
             *([f"do not rely on the numbers, as {self.level.doubt}"] if self.level.doubt else []),
         ]
@@ -179,7 +179,7 @@ def _prescribe(site: Site, table: RateTable, maps: dict[str, TargetMap | None]) 
     total = sum(zone.value * zone.area_ha for zone in zones)
     area = sum(zone.area_ha for zone in zones)
     remarks = [
-        f"{table.label} averages {format_cell(total / area)} on {format_cell(area)} ha"
+        f"the rate averages {format_cell(total / area)} on {format_cell(area)} ha"
         if zones
         else "no rates are given"
     ]

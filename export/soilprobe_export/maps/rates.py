@@ -14,7 +14,7 @@ from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells import fold, in_ascii
 from soilprobe_export.library.lab_sheet import read_lab_sheet
 from soilprobe_export.library.samples import Column, Samples
-from soilprobe_export.library.source import Source, UnrecognisedError
+from soilprobe_export.library.source import FrameSource, Source, UnrecognisedError
 from soilprobe_export.library.tables.opening import find_table
 from soilprobe_export.library.tables.sheet import Sheet
 
@@ -79,7 +79,12 @@ def read_rate_table(source: Source) -> RateTable:
             raise InputError(
                 f"the classes of {places[first]} and {places[second]} overlap: let them meet at one value"
             )
-    return RateTable(source.stem, label, {name: _closed(spans) for name, spans in classes.items()}, rates)
+    return RateTable(
+        "" if isinstance(source, FrameSource) else source.stem,
+        label,
+        {name: _closed(spans) for name, spans in classes.items()},
+        rates,
+    )
 
 
 def _filled_column(sheet: Sheet) -> str:

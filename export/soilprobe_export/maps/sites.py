@@ -7,7 +7,13 @@ from soilprobe_edge.domain.core import field_key
 from soilprobe_export.geography.fields import Field, fields_of
 from soilprobe_export.maps.surface import field_around
 from soilprobe_export.surveys.cores import Cores, SurveyedProfile
-from soilprobe_export.surveys.placing import by_boundary, omissions, positions_of, with_positions
+from soilprobe_export.surveys.placing import (
+    by_boundary,
+    named_after_cores,
+    omissions,
+    positions_of,
+    with_positions,
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,7 @@ def place_cores(cores: Cores, boundary: Sequence[Field]) -> tuple[list[Site], li
     placed, left_out = with_positions(cores.profiles)
     sites, notes = [], []
     if boundary:
-        inside, outside = by_boundary(placed, boundary)
+        inside, outside = by_boundary(placed, named_after_cores(boundary, placed))
         sites = [Site(field, own, True) for field, own in inside.items() if own]
         return sites, omissions([*left_out, *outside])
     planned = {field_key(field.name): field for plan in cores.plans for field in fields_of(plan)}

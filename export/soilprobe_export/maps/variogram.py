@@ -1,7 +1,7 @@
 """How unlike two cores are, by the distance between them, and fitting that to a field's cores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -37,7 +37,9 @@ CORRELATIONS: dict[str, Callable[[Floats], Floats]] = {
 """By the distance in ranges. Each may overwrite its argument."""
 _FITTED = "exponential", "matern"
 """The spherical model's likelihood has many peaks, so it is only for those who give a variogram."""
-_NUGGET_SHARES = 0.01, 0.99
+_NUGGET_SHARES = 1e-4, 0.99
+_LEAST_EVIDENCE = 2
+"""Below this, the fit would only draw a ring around each core, and the variogram is all nugget."""
 _BLOCK_SIZE, _MOST_BLOCKS = 300, 8
 
 
@@ -52,12 +54,11 @@ class Variogram:
 
     def __post_init__(self) -> None:
         numbers = self.partial_sill, self.range_m, self.nugget
-        if self.model not in CORRELATIONS or not (
-            np.isfinite(numbers).all() and min(numbers[:2]) > 0 <= self.nugget
-        ):
+        usable = all(0 <= number < np.inf for number in numbers) and self.range_m and self.sill
+        if self.model not in CORRELATIONS or not usable:
             raise InputError(
-                f"`variogram` needs a model ({', '.join(CORRELATIONS)}), a partial sill and a range above 0, "
-                "and a nugget of 0 or more"
+                f"`variogram` needs a model ({', '.join(CORRELATIONS)}), a range above 0, "
+                "and a partial sill or a nugget above 0"
             )
 
     @classmethod
@@ -74,6 +75,8 @@ class Variogram:
 
     def __str__(self) -> str:
         partial_sill, nugget = format_cell(self.partial_sill), format_cell(self.nugget)
+        if not self.partial_sill:
+            return f"no pattern, nugget {nugget}"
         return f"{self.model}, partial sill {partial_sill}, range {self.range_m:.0f} m, nugget {nugget}"
 
     @property
@@ -122,21 +125,25 @@ def fit_variogram(xy: Floats, values: Floats) -> tuple[Variogram, float]:
 
     spacing = np.median(KDTree(xy).query(xy, k=2)[0][:, 1])
     shortest, longest = np.log([spacing / 4, 2 * np.hypot(*np.ptp(xy, axis=0))])
-    limits = (shortest, longest), _NUGGET_SHARES
+    limits = (shortest, longest), np.log(_NUGGET_SHARES)
 
     def best_of(model: str) -> tuple[float, Variogram]:
         def cost(at: tuple[float, float]) -> float:
-            return deviance(model, np.exp(at[0]), at[1])[0]
+            return deviance(model, *np.exp(at))[0]
 
-        start = min(product(np.linspace(shortest, longest, 6)[1:-1], (0.15, 0.6)), key=cost)
-        log_range, share = minimize(cost, start, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-5}).x
-        lowest, sill = deviance(model, np.exp(log_range), share)
-        return lowest, Variogram(
-            model, float(sill * (1 - share)), float(np.exp(log_range)), float(sill * share)
-        )
+        start = min(product(np.linspace(shortest, longest, 6)[1:-1], np.log([0.1, 0.6])), key=cost)
+        range_m, share = np.exp(
+            minimize(cost, start, method="L-BFGS-B", bounds=limits, options={"ftol": 1e-5}).x
+        ).tolist()
+        lowest, sill = deviance(model, range_m, share)
+        return lowest, Variogram(model, sill * (1 - share), range_m, sill * share)
 
     lowest, variogram = min(map(best_of, _FITTED), key=lambda fit: fit[0])
-    return variogram, deviance(_FITTED[0], spacing, 1)[0] - lowest
+    without_pattern, nugget = deviance(variogram.model, spacing, 1)
+    evidence = without_pattern - lowest
+    return variogram if evidence >= _LEAST_EVIDENCE else replace(
+        variogram, partial_sill=0.0, nugget=nugget
+    ), evidence
 
 
 def compact_blocks(xy: Floats, most: int) -> list[Integers]:

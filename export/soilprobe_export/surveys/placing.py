@@ -1,26 +1,26 @@
 """Where cores are, and which field of a boundary each is in."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
 from soilprobe_edge.arrays import Floats
+from soilprobe_edge.domain.core import field_key
 from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.errors import InputError
 from soilprobe_export.geography.fields import Field, locate
 from soilprobe_export.geography.projection import require_on_farmland
 from soilprobe_export.library.wording import count, some
 from soilprobe_export.surveys.cores import SurveyedProfile
-
-LeftOut = list[tuple[Profile, str]]
+from soilprobe_export.surveys.places import degrees
+from soilprobe_export.surveys.values import LeftOut
 
 
 def positions_of(profiles: Sequence[Profile]) -> Floats:
     """[cores, (longitude, latitude)], with NaN for a core that has no position."""
-    places = (one.position for one in profiles)
-    return np.array([(at.longitude, at.latitude) if at else (np.nan, np.nan) for at in places]).reshape(-1, 2)
+    return degrees([one.position for one in profiles])
 
 
 def with_positions(profiles: Sequence[SurveyedProfile]) -> tuple[list[SurveyedProfile], LeftOut]:
@@ -37,6 +37,22 @@ def with_positions(profiles: Sequence[SurveyedProfile]) -> tuple[list[SurveyedPr
         np.quantile(positions_of(placed), [0.5], axis=0, method="lower"), "the table of cores"
     )
     return placed, [(one, "no position") for one in profiles if not (one.position and any(one.position[:2]))]
+
+
+def named_after_cores(fields: Sequence[Field], profiles: Sequence[Profile]) -> list[Field]:
+    """A boundary is often named after its file. It takes the name that all its cores give, and no others do."""
+    found = locate(fields, positions_of(profiles))
+    names_in = [
+        {field_key(one.core.field): one.core.field for one in compress(profiles, found == index)}
+        for index in range(len(fields))
+    ]
+    uses = Counter([*(field_key(field.name) for field in fields), *chain(*names_in)])
+    renamed = list(fields)
+    for index, names in enumerate(names_in):
+        for key, name in names.items():
+            if name and len(names) == uses[key] == 1:
+                renamed[index] = Field(name, fields[index].outline)
+    return renamed
 
 
 def by_boundary(

@@ -20,12 +20,19 @@ from soilprobe_export.geography.fields import Field, read_fields
 from soilprobe_export.library.options import Input, ReadOptions, is_path
 from soilprobe_export.library.wording import count, some
 from soilprobe_export.sampling.design import LEAST_IN_A_STRATUM, Design, draw_from_points, draw_on_land
-from soilprobe_export.sampling.keeping import keep_plan
 from soilprobe_export.sampling.plan_files import read_plan, require_replaceable, write_plan
 from soilprobe_export.sampling.sample_size import cores_needed, detectable_change, precision_of
 from soilprobe_export.sampling.strata import read_strata, whole_fields
 from soilprobe_export.surveys.cores import Cores, SurveyedProfile
-from soilprobe_export.surveys.placing import by_boundary, omissions, positions_of, with_positions
+from soilprobe_export.surveys.design import Land, field_samples
+from soilprobe_export.surveys.keeping import keep_plan
+from soilprobe_export.surveys.placing import (
+    by_boundary,
+    named_after_cores,
+    omissions,
+    positions_of,
+    with_positions,
+)
 from soilprobe_export.surveys.reading import read_cores
 from soilprobe_export.surveys.values import core_means
 
@@ -134,13 +141,13 @@ class _Planner:
 
     def plan(self) -> SamplingPlan:
         options = self._options
+        given = options.revisit if options.candidates is None else options.candidates
+        cores = None if given is None else self._read_cores(given)
         if options.boundary:
-            self._read_land(options.boundary)
+            self._read_land(options.boundary, cores.profiles if cores else [])
         pool = None
-        if options.candidates is not None:
-            pool = self._candidates(options.candidates)
-        elif options.revisit is not None:
-            pool = self._earlier(options.revisit)
+        if cores:
+            pool = self._earlier(cores) if options.candidates is None else self._candidates(cores)
         sd = options.sd if options.pilot is None else self._pilot_sd(options.pilot)
         design = self._design(sd, pool)
         if pool is None:
@@ -163,9 +170,10 @@ class _Planner:
         name = options.survey or some(stratum.field for stratum in self._strata) or "plan"
         return SamplingPlan(name, options.survey, how, self._strata, points)
 
-    def _read_land(self, boundary: Path) -> None:
+    def _read_land(self, boundary: Path, profiles: Sequence[SurveyedProfile]) -> None:
         options = self._options
         fields = read_fields(boundary, options.name_column, layer=options.layer, crs=options.crs)
+        fields = named_after_cores(fields, profiles)
         known = {field_key(one.name): one for one in fields}
         if unknown := [name for name in options.fields if field_key(name) not in known]:
             raise InputError(f"{boundary} has no field {unknown[0]}, only {some(one.name for one in fields)}")
@@ -179,7 +187,11 @@ class _Planner:
 
     def _read_cores(self, given: Input, targets: Sequence[str] = ()) -> Cores:
         options = self._options
-        cores = read_cores(given, targets, options=options.reading, crs=options.crs)
+        if is_path(given) and Path(given).suffix.lower() == ".gpkg":
+            plan = read_plan(given)
+            cores = Cores([_profile(point) for point in plan.points], plans=[plan])
+        else:
+            cores = read_cores(given, targets, options=options.reading, crs=options.crs)
         cores = cores.in_fields(() if options.boundary else options.fields).of_survey(options.earlier_survey)
         self.notes += [note.replace("`survey`", "`earlier_survey`") for note in cores.notes]
         return cores
@@ -195,9 +207,9 @@ class _Planner:
         # A point is known by its name. Of a log's cores that share one, the latest stands.
         return {name: list({one.core.name: one for one in own}.values()) for name, own in by_field.items()}
 
-    def _candidates(self, given: Input) -> list[Point]:
+    def _candidates(self, cores: Cores) -> list[Point]:
         """Each stands for itself, or with a boundary for an equal share of its stratum."""
-        by_field = self._placed(self._read_cores(given))
+        by_field = self._placed(cores)
         if not self._fields:
             pool = [_point(one, name, one.stratum, 1.0) for name, own in by_field.items() for one in own]
             self._strata = [
@@ -226,35 +238,27 @@ class _Planner:
                 pool += [_point(own[row], land.name, stratum.name, weight) for row in rows]
         return pool
 
-    def _earlier(self, given: Input) -> list[Point]:
-        """The earlier points, with the strata and weights that they had."""
-        if is_path(given) and Path(given).suffix.lower() == ".gpkg":
-            plans = [read_plan(given)]
-            cores = Cores([_profile(point) for point in plans[0].points]).in_fields(self._options.fields)
-        else:
-            cores = self._read_cores(given)
-            plans = list(cores.plans)
-        pool = []
+    def _earlier(self, cores: Cores) -> list[Point]:
+        """The earlier points, with the strata and weights that `survey` gives them."""
+        profiles, pool = [], []
         for name, own in self._placed(cores).items():
-            if any(
-                one.weight for one in own
-            ):  # The others are then spares that were not used, or extra cores.
-                self.notes += omissions(
-                    (one, "no weight in the earlier design") for one in own if not one.weight
-                )
-                own = [one for one in own if one.weight]
-            pool += [
-                replace(_point(one, name, one.stratum, one.weight), revisits=one.core.id or None)
-                for one in own
-            ]
-        known = {
-            (field_key(one.field), one.name): one
-            for one in (*(part for plan in plans for part in plan.strata), *self._strata)
-        }
-        self._strata = [
-            replace(known.get((field_key(name), stratum), Stratum(name, stratum)), field=name)
-            for name, stratum in dict.fromkeys((one.field, one.stratum) for one in pool)
-        ]
+            # Beside points with weights, those without are the spares in a plan's own file.
+            weighted = [one for one in own if one.weight] or own
+            self.notes += omissions(
+                (one, "no weight, as a spare") for one in own if weighted is not own and not one.weight
+            )
+            profiles += [replace(one, core=replace(one.core, field=name)) for one in weighted]
+        on_land, self._strata = self._strata, []
+        for sample in field_samples(replace(cores, profiles=profiles), Land()):
+            self.notes += omissions(sample.left_out)
+            weights = sample.weights(sample.profiles).shares * sum(sample.sizes.values())
+            for one, weight in zip(sample.profiles, weights.tolist(), strict=True):
+                point = _point(one, sample.name, one.stratum, weight if sample.at_random else None)
+                pool.append(replace(point, revisits=one.core.id or None))
+            strata = (*on_land, *(sample.plan.strata if sample.plan else ()))
+            known = {one.name: one for one in strata if field_key(one.field) == field_key(sample.name)}
+            for name in dict.fromkeys(one.stratum for one in sample.profiles):
+                self._strata.append(replace(known.get(name, Stratum("", name)), field=sample.name))
         return pool
 
     def _pilot_sd(self, given: Input) -> float:

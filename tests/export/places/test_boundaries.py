@@ -31,13 +31,13 @@ def zipped(name, members):
     [("a.gpkg", "EPSG:3435"), ("a.shp", "EPSG:5070"), ("a.kml", "EPSG:4326"), ("a.json", "EPSG:3857")],
 )
 def test_every_format_and_coordinate_system_gives_the_same_fields(farm, name, crs):
-    gdal("ogr2ogr", "-t_srs", crs, name, farm)
+    gdal("ogr2ogr", "-t_srs", crs, *["-f", "KML"] * name.endswith("kml"), name, farm)
     assert_is_the_farm(read_fields(Path(name)))
 
 
 def test_archives_as_a_mac_and_google_earth_make_them(farm):
     gdal("ogr2ogr", "-t_srs", UTM, "a.shp", farm)
-    gdal("ogr2ogr", "a.kml", farm)
+    gdal("ogr2ogr", "-f", "KML", "a.kml", farm)
     parts = {f"My farm/{path.name}": path for path in Path().glob("a.[spd]*")}
     assert_is_the_farm(read_fields(zipped("My farm.ZIP", parts | {"__MACOSX/My farm/._a.shp": farm})))
     assert_is_the_farm(read_fields(zipped("a.kmz", {"doc.kml": "a.kml"})))
@@ -63,13 +63,15 @@ def test_a_kml_with_folders_pins_heights_and_a_ring_left_open():
 
 def test_areas_are_those_on_the_ellipsoid(farm):
     for field in read_fields(farm):
-        area = Geod(ellps="WGS84").geometry_area_perimeter(shapely.orient_polygons(field.outline))[0]
+        area = Geod(ellps="WGS84").geometry_area_perimeter(
+            shapely.orient_polygons(field.outline).segmentize(1e-4)
+        )[0]
         assert field.area_ha == pytest.approx(area / 1e4, rel=1e-6)
 
 
 def test_a_file_in_metres_that_does_not_say_so_needs_its_system():
     path = geojson(Path("a.geojson"), move=lambda xy: xy + CORNER)
-    assert "--crs EPSG:32722" in refusal("plan", path, "-n", 9)
+    assert "give its coordinate system, as --crs" in refusal("plan", path, "-n", 9)
     assert_is_the_farm(read_fields(path, crs=UTM))
 
 

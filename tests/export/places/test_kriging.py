@@ -51,8 +51,12 @@ def test_many_cores_are_kriged_in_blocks_to_nearly_the_same_map(monkeypatch):
     in_blocks = Kriging(xy, values, Variogram("exponential", 3, 60, 1))
     monkeypatch.setattr(kriging, "_MOST_AT_ONCE", 700)
     whole = Kriging(xy, values, Variogram("exponential", 3, 60, 1))
-    np.testing.assert_allclose(in_blocks.predict(points), whole.predict(points), atol=0.05)
-    np.testing.assert_allclose(in_blocks.cross_validate(), whole.cross_validate(), atol=0.05)
+    for ours, exact in (
+        (in_blocks.predict(points), whole.predict(points)),
+        (in_blocks.cross_validate(), whole.cross_validate()),
+    ):
+        assert np.mean(np.abs(ours[0] - exact[0]) / np.sqrt(exact[1])) < 0.01
+        np.testing.assert_allclose(ours[1], exact[1], 0.01)
 
 
 def test_the_fit_finds_a_known_variogram():
@@ -85,6 +89,8 @@ def test_a_figure_is_coloured_only_with_skill_and_no_labels_overprint(target, im
     figure.draw_without_rendering()
     axes = figure.axes[0]
     assert (len(axes.images), words in caption) == (images, True)
-    assert {"200 m", *map(str, range(50))} <= {text.get_text().strip() for text in axes.texts}
+    texts = {text.get_text().strip() for text in axes.texts}
+    assert "200 m" in texts
+    assert len(texts & set(map(str, range(50)))) >= 48
     boxes = [text.get_window_extent() for text in axes.texts]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)

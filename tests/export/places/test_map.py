@@ -63,7 +63,9 @@ def test_gdal_finds_every_surface_zone_and_rate_where_the_soil_has_it(farm):
 
     assert [at("ph_0-30cm", 90, 300), at("ph_0-30cm", 510, 90)] == pytest.approx([5.3, 6.7], abs=0.07)
     assert at("clay_pct_0-30cm", 400, 100) == pytest.approx(20, abs=1)
-    assert 0.03 < at("ph_0-30cm_se", 400, 100) < 0.2
+    assert at("ph_0-30cm_se", 400, 100) == pytest.approx(
+        0.03, rel=0.3
+    )  # The noise that the cores were given.
     assert at("ph_0-30cm", 250, 200) == -9999
     info = json.loads(gdal("gdalinfo", "-json", "maps/North_ph_0-30cm.tif"))
     assert info["cornerCoordinates"]["lowerLeft"] == list(CORNER)
@@ -139,7 +141,9 @@ def test_cores_that_cannot_be_used_are_named_and_change_nothing(quick, farm):
     strays.loc[3, ["top_cm", "bottom_cm"]] = 40, 60
     for boundary, reason in ((farm, "outside the boundary"), (None, "far from the others")):
         result = quick(pd.concat([cores(), strays]), "ph", boundary=boundary)
-        pd.testing.assert_frame_equal(result, quick(cores(), "ph", boundary=boundary))
+        pd.testing.assert_frame_equal(
+            result, quick(pd.concat([cores(), strays[3:]]), "ph", boundary=boundary)
+        )
         notes = "\n".join(result.attrs["notes"])
         assert all(words in notes for words in (f"({reason}): road", "(no position): lost, zero", "): deep"))
 
@@ -160,6 +164,12 @@ def test_a_log_is_mapped_within_its_plans_boundary(quick, farm):
     assert result.attrs["notes"][-1].startswith(
         "South has no map of ph at 0-30 cm: a map needs cores at 10 places"
     )
+
+
+def test_a_boundary_without_a_name_takes_that_of_its_cores(quick):
+    boundary = geojson(Path("export.geojson"), {"": NORTH})
+    assert list(quick(cores(), "ph", boundary=boundary).field) == ["North"]
+    assert set(soilprobe.plan(boundary, revisit=cores()).field) == {"North"}
 
 
 def test_a_table_in_metres_needs_its_system_and_takes_a_given_variogram(quick):

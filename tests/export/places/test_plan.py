@@ -122,7 +122,7 @@ def test_a_plan_is_revisited_whole_or_in_part(farm, name):
     strata = geotiff(Path("s.tif"), lambda x, y: x > 200)
     first = (
         soilprobe.plan(farm, 20, strata=strata, spares=1, outputs=name)
-        .query("not spare")
+        .query("spare == 0")
         .drop(columns="spare")
     )
     pd.testing.assert_frame_equal(

@@ -8,6 +8,7 @@ from soilprobe_edge.log.plans import SamplingPlan, add_plan, read_plans
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.writer import write_log
 from soilprobe_export.library.wording import count
+from soilprobe_export.surveys.places import Place, match
 
 
 def keep_plan(plan: SamplingPlan, data: Path, *, replace: bool = False) -> str:
@@ -19,13 +20,14 @@ def keep_plan(plan: SamplingPlan, data: Path, *, replace: bool = False) -> str:
     make_folder(data)
     with write_log(data, renew=False) as log, log.together() as connection:
         reader = LogReader(connection)
-        cored = {(field_key(core.field), core.name) for core in reader.cores()}
+        cores = [core for core in reader.cores() if field_key(core.field) in {"", *_fields(plan)}]
+        cored = [Place(core.name, reader.profile(core).position) for core in cores]
         unused = [
             other
             for other in read_plans(reader)
             if other.digest != plan.digest
             and _fields(other) <= _fields(plan)
-            and not any((field_key(point.field), point.name) in cored for point in other.points)
+            and not match([Place(point.name, point.position) for point in other.points], cored)
         ]
         add_plan(log, plan)
         for other in unused if replace else ():
