@@ -103,7 +103,7 @@ def test_the_last_scan_and_prediction_stand_and_the_earlier_are_kept(data):
             ModelSummary("cd", {"clay": None}, False), [(top, {"clay": Estimate(9, 8, 10)}, [])]
         )
     assert [(row["scan_id"], row["carbon"], row["clay"], row["model"]) for row in results(data)] == [
-        (top, "", "9", "cd"),
+        (top, "2.5", "9", "cd"),
         (redo.scan_id, "", "", ""),
     ]
     assert sql(data, "SELECT (SELECT count(*) FROM scans), count(*) FROM predictions") == [(3, 2)]

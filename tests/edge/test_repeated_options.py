@@ -22,7 +22,7 @@ def test_every_option_that_takes_one_value_refuses_two():
     for words, command in leaves(main):
         for option in command.params:
             if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
-                line = refusal(*words, option.opts[0], "1", f"{option.opts[-1]}=2")
+                line = refusal(*words, option.opts[0], "1", option.opts[-1], "2")
                 assert f"{option.opts[-1]} is given as both '1' and '2'" in line
                 tried += 1
     assert tried > 100

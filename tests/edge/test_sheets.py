@@ -21,6 +21,7 @@ def test_a_core_has_a_csv_of_its_results_and_spectra_from_its_first_depth(tmp_pa
         probe.routine.note("=Löss")
     scanned, skipped = sheet(tmp_path)
     for row, logged in zip((scanned, skipped), results(tmp_path), strict=True):
+        assert logged.pop("survey") and "survey" not in row  # It may be named later.
         assert row.items() > logged.items()
     assert (scanned["core_notes"], skipped["1000"]) == ("'=Löss", "")
     for nm in (600, 1600):

@@ -102,6 +102,7 @@ def test_every_keyword_that_the_hosts_messages_name_exists_in_python_and_as_a_fl
         name for one in functions if inspect.isfunction(one) for name in inspect.signature(one).parameters
     }
     commands = [main.get_command(None, name) for name in main.list_commands(None)]
+    commands += [inner for command in commands for inner in getattr(command, "commands", {}).values()]
     flags = {option.name for command in commands for option in command.params}
     named = {
         name

@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from soilprobe_edge.domain.core import Core, require_line
 from soilprobe_edge.domain.depth import Depth
-from soilprobe_edge.domain.targets import carbon_share
+from soilprobe_edge.domain.targets import carbon_share, target_label
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.reader import LogReader, has_log, read_log
 from soilprobe_edge.page import views
@@ -39,6 +39,7 @@ class Pages:
         self._token = token
         self._templates = environment("soilprobe_edge.page")
         self._templates.globals |= {"station": station, "formats": offered_formats(), "paired": bool(token)}
+        self._templates.globals["target_label"] = target_label
 
     def scan(self) -> str:
         station, state = self._station, self._fresh_state()

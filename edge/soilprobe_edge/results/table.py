@@ -76,17 +76,21 @@ def targets_of(models: Iterable[ModelSummary]) -> list[str]:
     return list(dict.fromkeys(target for model in models for target in model.units))
 
 
-def depth_table(targets: Sequence[str], measured: Sequence[str] = ()) -> ResultTable[LoggedProfile]:
-    """`measured` are the properties that the lab has given. Only a log that has any gets the lab's columns."""
+def depth_table(targets: Sequence[str], measured: Sequence[str] | None = None) -> ResultTable[LoggedProfile]:
+    """With the properties that the lab has `measured`, even if there are none, it also has the survey.
+
+    Without, it has only what was settled at the hole.
+    """
     columns = [
         *leading_columns(targets),
         *texts("flags", "status", "horizon", "field"),
         *numbers("latitude", "longitude", "altitude_m"),
         *texts("notes", "core_notes", "units", "model", "emulated", "synthetic_soil"),
-        *texts("probe", "time", "time_source", "scan_id", "survey"),
-        *numbers(*(name + LAB_SUFFIX for name in measured)),
-        *texts(*LAB_DETAILS if measured else ()),
+        *texts("probe", "time", "time_source", "scan_id"),
     ]
+    if measured is not None:
+        columns += [*texts("survey"), *numbers(*(name + LAB_SUFFIX for name in measured))]
+        columns += texts(*LAB_DETAILS) if measured else []
 
     def rows_of(profile: LoggedProfile) -> Iterator[PlacedRow]:
         return (_depth_row(profile, result, targets, measured) for result in profile.layers)
@@ -95,7 +99,7 @@ def depth_table(targets: Sequence[str], measured: Sequence[str] = ()) -> ResultT
 
 
 def _depth_row(
-    profile: LoggedProfile, result: DepthResult, targets: Sequence[str], measured: Sequence[str]
+    profile: LoggedProfile, result: DepthResult, targets: Sequence[str], measured: Sequence[str] | None
 ) -> PlacedRow:
     core = profile.core
     place = result.position
@@ -117,9 +121,9 @@ def _depth_row(
         result.time,
         result.time_source,
         result.scan_id,
-        core.survey,
-        *(_lab_cells(profile, result, measured) if measured else ()),
     ]
+    if measured is not None:
+        cells += [core.survey, *(_lab_cells(profile, result, measured) if measured else ())]
     return PlacedRow(cells, core.position or place or profile.position)
 
 

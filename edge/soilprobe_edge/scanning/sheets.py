@@ -17,7 +17,7 @@ _DECIMALS = 5
 
 
 class CoreSheet:
-    """The columns of `results`, then the `instrument`, and then the reflectance of each band."""
+    """The columns of `results` up to `scan_id`, then the `instrument`, and then the reflectance of each band."""
 
     def __init__(self, data: Path, core: Core) -> None:
         # Names repeat, and exFAT ignores case and refuses much punctuation.

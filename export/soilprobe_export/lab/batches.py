@@ -273,4 +273,6 @@ def _named(sample: LabSample) -> str:
 
 def _described(batch: LabBatch) -> str:
     units = {result.property: result.unit for sample in batch.samples for result in sample.results}
-    return ", ".join(f"{name} ({unit})" if unit else name for name, unit in units.items())
+    return ", ".join(
+        f"{name} ({unit})" if unit and unit not in name else name for name, unit in units.items()
+    )

@@ -105,7 +105,9 @@ class Soils:
                 lone.append(row)
 
         hint = leading_zeros_hint(self._by_core, (field_key(names[row]) for row in lone))
-        listed = some(f"{names[row]} ({rows.ids[row]})" for row in lone)
+        listed = some(
+            f"{names[row]} ({rows.ids[row]}{f', {stated[row]}' * (row in misplaced)})" for row in lone
+        )
         if misplaced and not joined.samples:
             remedy = "choose the right data folder, overrule the sheet with `field` or `survey`, or give `unscanned`"
             found = (origin for origins in misplaced.values() for origin in origins)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from soilprobe_edge.domain.depth import Depth, parse_depth
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library import limits
-from soilprobe_export.library.cells import find_column, fold, is_summary, named_columns, tidy_row
+from soilprobe_export.library.cells import find_column, fold, is_summary, named_columns, tidy_row, to_number
 from soilprobe_export.library.samples import Column, Samples
 from soilprobe_export.library.source import Source, UnrecognisedError
 from soilprobe_export.library.tables.opening import find_table
@@ -44,9 +44,11 @@ def read_rows(sheet: Sheet, header: Row, naming: Sequence[str]) -> tuple[Samples
         limits.LAB_CELLS.require(len(rows) * width, sheet, sheet.source.share_read)
         cells = [*tidy_row(row.cells[:width]), *[""] * (width - len(row.cells))]
         labels = [cells[key] for key in keys]
+        # A total may be named in any column, and may have added up the depths.
+        sums_up = any(map(is_summary, labels if labels[0] else cells))
         if not rows and _gives_units(cells, labels):
             units = [cell.strip("()[]") for cell in cells]
-        elif not any(labels) or any(map(is_summary, labels)) or cells == names:
+        elif not any(labels) or sums_up or cells == names:
             left_out.append(f"row {row.number}")
         else:
             short += [f"row {row.number}"] if len(row.cells) < width else []
@@ -108,7 +110,7 @@ def read_depths(table: Samples, columns: Sequence[str]) -> list[Depth | None]:
     """From a column of tops and one of bottoms, or from one of depths such as 10-20. None for a row without."""
     first = table.column(columns[0])
     if len(columns) == 2:
-        depths = list(map(Depth, table.values(columns[0]).tolist(), table.values(columns[1]).tolist()))
+        depths = list(map(Depth, *(_ends(table.column(name), name) for name in columns)))
     else:
         cells = zip(first.text, first.places, strict=True)
         depths = [_written_depth(cell, f"{place}: column {columns[0]}") for cell, place in cells]
@@ -118,6 +120,19 @@ def read_depths(table: Samples, columns: Sequence[str]) -> list[Depth | None]:
                 f"{place}: the top, {top:g}, is below the bottom, {bottom:g}: count depths downwards"
             )
     return [depth if depth.top_cm <= depth.bottom_cm else None for depth in depths]
+
+
+def _ends(column: Column, name: str) -> list[float]:
+    """Tops or bottoms, which may be written with their unit."""
+    ends = []
+    for value, text, place in zip(column.lab_values, column.text, column.places, strict=True):
+        in_cm = (
+            to_number(text.casefold().removesuffix("cm").strip()) if text.casefold().endswith("cm") else None
+        )
+        if value.remedy and in_cm is None:
+            raise InputError(f"{place}: column {name} has {text[:40]!r}: {value.remedy}")
+        ends.append(value.number if in_cm is None else in_cm)
+    return ends
 
 
 def _written_depth(cell: str, place: str) -> Depth:

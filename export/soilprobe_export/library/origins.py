@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -128,6 +128,8 @@ def _within(stated: Origin, scanned: Origin, before: int, after: int) -> bool:
 def _origin(field: str, survey: str, written: str) -> Origin:
     if re.fullmatch(r"(19|20)\d\d", written):
         return Origin(field, survey, year=int(written))
+    if re.fullmatch(r"[2-6]\d{4}", written):  # A spreadsheet's count of days, in a cell that lost its format.
+        return Origin(field, survey, (date(1899, 12, 30) + timedelta(int(written)),))
     words = " ".join(re.findall(r"\d+|[^\W\d_]+", written)[:3])
     days = []
     for form in (*_DATE_FORMATS, *_WORDED_FORMATS):

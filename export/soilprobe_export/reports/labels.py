@@ -1,6 +1,6 @@
 """Labels for the bags of a lab order, as a page to print."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import segno
@@ -25,11 +25,10 @@ def require_labels_file(path: Path) -> None:
 def write_labels(path: Path, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
     """A label for each row of an order. Its QR code holds the bag's id, or the sample's if it has no bag.
 
-    No label tells why its bag was chosen, so the lab treats an audit's like the others.
+    They run by core and depth, as bags are filled. None tells why it was chosen, so an audit is analysed blind.
     """
     labels = []
-    for row in rows:
-        cells = dict(zip(header, row, strict=True))
+    for cells in sorted((dict(zip(header, row, strict=True)) for row in rows), key=_place):
         name = str(cells.get("bag") or cells["id"])
         # Most phones cannot read a micro code, and a label on a bag gets muddy.
         code = segno.make_qr(name, error="q", encoding="utf-8").svg_inline(omitsize=True, border=4)
@@ -37,3 +36,9 @@ def write_labels(path: Path, header: Sequence[str], rows: Sequence[Sequence[Cell
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, trim_blocks=True)
     with text_output(path) as stream:
         stream.write(templates.get_template("labels.html").render(labels=labels))
+
+
+def _place(cells: Mapping[str, Cell]) -> list[object]:
+    """A shorter name comes first, so that core 2 is before core 10."""
+    names = (str(cells.get(column) or "") for column in ("field", "survey", "core"))
+    return [*((len(name), name) for name in names), cells.get("top_cm") or 0, str(cells["id"])]

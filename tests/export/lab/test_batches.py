@@ -49,8 +49,9 @@ def test_results_have_the_labs_values_beside_the_probes():
         "core,upper,lower,analyte,result,unit\nB,10,20,Carbon,1.25,%\nA,0,10,Carbon,2.5,%\nA,0,10,Class,loam,\n",
         f"{HEAD},carbon,carbon_low,carbon_high,carbon_lab\nA,0,10,2,1,3,2.5\nB,10,20,1,0,2,1.25\n",
         f"{HEAD},carbon,carbon\nA,0,10,,2.5\nA,10,20,,n/a\nB,0,10,,#DIV/0!\nB,10,20,,1.25\n",
+        f"date,{HEAD},carbon\n46143,A,0 cm,10 cm,2.5\n1 May 2026,B,10cm,20cm,1.25\nTotal,,10,30,3.75\n",
     ],
-    ids=["european", "ids", "units row", "long", "from results", "column added"],
+    ids=["european", "ids", "units row", "long", "from results", "column added", "typed"],
 )
 def test_a_sheet_gives_the_same_batch_however_it_is_laid_out(text):
     add(text, name="theirs.csv")
