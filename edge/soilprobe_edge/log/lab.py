@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -140,8 +140,9 @@ class LabBook:
         if not self._batch_order:
             return []
         rows = self._connection.execute(f"{_RESULTS} WHERE core = ?", (core.id,)).fetchall()
-        if self._by_name and core.day:
-            place = field_key(core.field), field_key(core.survey or self._survey_on(core.field, core.day))
+        if self._by_name:
+            survey = core.survey or (self._survey_on(core.field, core.day) if core.day else "")
+            place = field_key(core.field), field_key(survey)
             rows += self._by_name.get((*place, field_key(core.name)), [])
             own = {row["property"] for row in rows if row["lab_batch"] in self._batch_order}
             for wider in (place, ("", place[1])):
@@ -169,21 +170,15 @@ class LabBook:
 
     def _core(self, row: sqlite3.Row) -> Core:
         position = None if row["latitude"] is None else Position(row["latitude"], row["longitude"])
-        noon = datetime.combine(self._day(row), time(12)).isoformat()
+        noon = row["sampled_on"] and f"{row['sampled_on']}T12:00:00"
         return Core(
             row["core_name"], field=row["field"], position=position, time=noon, survey=self.survey_of(row)
         )
 
     def survey_of(self, row: sqlite3.Row) -> str:
         """For a result that names no scanned core."""
-        return row["survey"] or self._survey_on(row["field"], self._day(row))
-
-    def _day(self, row: sqlite3.Row) -> date:
-        return date.fromisoformat(row["sampled_on"] or self._added[row["lab_batch"]][:10])
-
-    @cached_property
-    def _added(self) -> dict[str, str]:
-        return {row["id"]: row["time"] for row in self.batches.values()}
+        day = row["sampled_on"]
+        return row["survey"] or (self._survey_on(row["field"], date.fromisoformat(day)) if day else "")
 
     def _layers(self, rows: Iterable[sqlite3.Row]) -> list[LabLayer]:
         """Of one depth and property, the latest batch's results stand."""

@@ -36,7 +36,7 @@ class Selection:
         """The scanned cores in the order begun. A name that the log lacks is refused, since it may be mistyped."""
         if self.core_id:
             return self.among(list(map(log.with_survey, filter(None, [log.core(self.core_id)]))))
-        return self.among(log.cores())
+        return self.among(log.cores(() if self.fields or self.surveys else self.cores))
 
     def profiles(self, log: LogReader) -> list[Profile]:
         """Those of the scanned cores, and then those of the cores that only the lab knows."""

@@ -1,6 +1,7 @@
 """A log's surveys: listing them, and giving cores another than that of their date."""
 
 from collections import defaultdict
+from datetime import date
 from pathlib import Path
 
 from soilprobe_edge.domain.core import Core, field_key, require_line
@@ -19,15 +20,17 @@ def survey_rows(data: Path) -> list[list[Cell]]:
         scanned, named = log.cores(), log.surveys()
         cores = [*scanned, *(profile.core for profile in log.lab.unscanned(scanned))]
     groups: dict[tuple[str, str], list[Core]] = defaultdict(list)
-    for core in sorted(cores, key=lambda core: str(core.day)):
+    for core in sorted(cores, key=lambda core: core.day or date.min):
         groups[field_key(core.survey), field_key(core.field)].append(core)
     rows: list[list[Cell]] = []
     for group in groups.values():
         first, last, logged = group[0], group[-1], sum(bool(core.id) for core in group)
-        rows.append([first.survey, first.field, str(first.day), str(last.day), logged, len(group) - logged])
+        rows.append(
+            [first.survey, first.field, _text(first.day), _text(last.day), logged, len(group) - logged]
+        )
     begun = {survey for survey, _ in groups}
     for survey in (one for one in named if field_key(one.name) not in begun):
-        days = (str(day) if day else None for day in (survey.first_day, survey.last_day))
+        days = _text(survey.first_day), _text(survey.last_day)
         rows.append([survey.name, ";".join(survey.fields) or None, *days, 0, 0])
     return rows
 
@@ -55,3 +58,7 @@ def withdraw_survey(data: Path, name: str) -> None:
             )
     with write_log(data, renew=False) as writer:
         writer.set_withdrawn(field_key(name), True)
+
+
+def _text(day: date | None) -> str | None:
+    return day.isoformat() if day else None

@@ -104,6 +104,8 @@ def make_order(
     bags = [(CALIBRATION, None)] * len(chosen) + [(AUDIT, chance)] * len(drawn)
 
     ordered = library.take(rows)
+    if has_column("purpose", ordered.columns) and (again := sum(map(bool, ordered.text("purpose")))):
+        notes.append(f"{again:,} of these were in an earlier order, whose results have not been added")
     design = {
         "method": method,
         "group": group,

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from soilprobe_edge.domain.bag import bag_id
@@ -51,18 +52,26 @@ class Soils:
         self.scans = real or scans
         self._profiles = {scan.profile.core.id: scan.profile for scan in self.scans}
         self._origins = {key: Origin.of(profile.core) for key, profile in self._profiles.items()}
-        self._unique: dict[str, _Soil] = {}
-        self._by_id: dict[str, list[_Soil]] = defaultdict(list)
         self._by_core: dict[str, list[_Soil]] = defaultdict(list)
-        for name, profile, result in self.scans:
-            soil = _Soil(profile, result.depth)
-            self._unique[bag_id(profile.core.id, result.depth).casefold()] = self._unique[result.scan_id] = (
-                soil
-            )
-            for key in {field_key(name), field_key(short_id(profile.core.name, result.depth))}:
-                self._by_id[key].append(soil)
         for profile in self._profiles.values():
             self._by_core[field_key(profile.core.name)].append(_Soil(profile, None))
+
+    @cached_property
+    def _unique(self) -> dict[str, _Soil]:
+        """By the id of its bag, and by that of its scan."""
+        return {
+            key: _Soil(profile, result.depth)
+            for _, profile, result in self.scans
+            for key in (bag_id(profile.core.id, result.depth).casefold(), result.scan_id)
+        }
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[_Soil]]:
+        soils = defaultdict(list)
+        for name, profile, result in self.scans:
+            for key in {field_key(name), field_key(short_id(profile.core.name, result.depth))}:
+                soils[key].append(_Soil(profile, result.depth))
+        return soils
 
     def join(self, delivery: Delivery) -> Joined:
         """Refuses a delivery of which no row can be placed."""
@@ -138,7 +147,7 @@ class Soils:
     def _candidates(self, labels: Sequence[str], core: str, depth: Depth | None) -> tuple[list[_Soil], bool]:
         """The soils of that name, and whether the name is one that no other soil can have."""
         keys = list(map(field_key, labels))
-        if soil := next(filter(None, map(self._unique.get, keys)), None):
+        if soil := next((self._unique[key] for key in keys if key in self._unique), None):
             return [soil], True
         for name in [field_key(core)] if core else keys:
             if depth and (found := self._by_core.get(name)):

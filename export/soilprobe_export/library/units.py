@@ -1,6 +1,7 @@
 """Units as labs write them: in a header, in a column's name, and in each other's place."""
 
 import re
+from functools import lru_cache
 
 from soilprobe_edge.domain.targets import target_label, unit_in_name
 from soilprobe_edge.domain.units import Quantity, bounds_of, factors_of, plain_unit
@@ -19,12 +20,14 @@ def unit_in(header: str) -> str | None:
     return _split_header(header)[1]
 
 
+@lru_cache(maxsize=1024)
 def split_unit(name: str) -> tuple[str, str | None]:
     """What is measured, as a plain name, and its unit: `TOC (%)` and `oc_pct` are both organic_carbon in %."""
     measured, unit = _split_header(name)
     return plain_name(target_label(measured)), unit or unit_in_name(name)
 
 
+@lru_cache(maxsize=1024)
 def conversion(unit: str, wanted: str) -> float | None:
     """What turns a value in one unit into the other. None if they measure different things."""
     first, second = (_CHARGE.sub("cmol/kg", plain_unit(one)) for one in (unit, wanted))

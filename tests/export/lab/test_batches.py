@@ -202,6 +202,7 @@ def test_an_earlier_survey_may_be_the_labs_alone():
     add(text, "--unscanned", "--survey", "2019")
     assert listed("survey", "core", "value", values=True) == [("2019", "A", "1.7")]
     assert lab_column() == [""] * 4
+    assert run("surveys", "list").stdout.splitlines()[1] == "2019,north,,,0,1"
 
 
 MODUS_XML = """<?xml version="1.0" encoding="UTF-8"?>

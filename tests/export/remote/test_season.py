@@ -39,34 +39,35 @@ def test_a_whole_season(probes, tmp_path, monkeypatch):
 
     next_command("pull", probes.option)
     next_command("select")
-    chosen = [row["id"].split() for row in csv_rows(Path("for-the-lab.csv").read_text())]
-    assert len(chosen) == 40
-    layers = [(core, *depth.split("-")) for core, depth in chosen]
-    Path("lab.csv").write_text(
-        "core,top_cm,bottom_cm,carbon\n"
-        + "".join(f"{c},{t},{b},{lab_carbon(c, t):.4f}\n" for c, t, b in layers)
-    )
-    assert "40 rows, joined to 40 spectra" in next_command("train", "--method", "plsr", "--jobs", 1).stderr
+    order = csv_rows(Path("order.csv").read_text())
+    assert len(order) == 40
+    layers = [(row["core"], row["top_cm"]) for row in order]
+    header, *lines = Path("order.csv").read_text().splitlines()
+    filled = (f"{line}{lab_carbon(*layer):.4f}" for line, layer in zip(lines, layers, strict=True))
+    Path("lab.csv").write_text("\n".join([header, *filled]))
+    assert "40 samples of carbon_pct (%)" in next_command("lab").stderr
+    assert "carbon_pct: 40 values" in next_command("train", "--method", "plsr", "--jobs", 1).stderr
     next_command("push", probes.option)
 
+    assert sum(bool(value) for (value,) in results(data, "carbon_pct_lab")) == 40
     scan_core(data, "later", "0:50:10")
     next_command("pull", probes.option)
-    assert [bool(carbon) for (carbon,) in results("season", "carbon")] == [False] * 60 + [True] * 5
+    assert [bool(carbon) for (carbon,) in results("season", "carbon_pct")] == [False] * 60 + [True] * 5
     assert len(csv_rows(next_command("rescore").stdout)) == 60
     assert sql(Path("season"), "SELECT count(*), count(DISTINCT model) FROM predictions") == [(65, 1)]
 
     rows = csv_rows(next_command("results").stdout)
     assert all("synthetic_model" in row["flags"] for row in rows)
-    sent = {layer[:2] for layer in layers}
+    sent = set(layers)
     unseen = [row for row in rows if (row["core"], row["top_cm"]) not in sent]
     truth = np.array([lab_carbon(row["core"], row["top_cm"]) for row in unseen])
-    errors = [float(row["carbon"]) for row in unseen] - truth
+    errors = [float(row["carbon_pct"]) for row in unseen] - truth
     assert np.sqrt(np.mean(errors**2)) < 0.6 * truth.std()
 
     # A pulled scan is the same spectrum to the host as it was to the probe.
     again = csv_rows(run("predict", "farm.soilmodel", "season").stdout)
     np.testing.assert_allclose(
-        *([float(row["carbon"]) for row in table] for table in (again, rows)), atol=1e-5
+        *([float(row["carbon_pct"]) for row in table] for table in (again, rows)), atol=1e-5
     )
 
 
