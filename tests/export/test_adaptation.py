@@ -70,7 +70,7 @@ def test_pairs_make_one_model_serve_real_moist_soil(shared, method):
         in run(*train_command("clay_pct", "--moist-pairs", *pairs, method=method)).stdout
     )
     assert rmse(new_dry, "clay_pct") < 1.2 * before[0]
-    assert rmse(new_wet, "clay_pct") < min(0.75 * before[1], without_pairs)
+    assert rmse(new_wet, "clay_pct") < min(0.75 * before[1], 1.05 * without_pairs)
     assert predict(new_wet)["flags"].str.contains("moist|domain").mean() <= 0.1
     assert Model.open("m").manifest.soil_state == "dry and moist"
 

@@ -99,7 +99,7 @@ def test_results_are_marked_until_the_model_is_fitted_to_this_probe(tmp_path, sy
 
     scans = pd.concat(map(pd.read_csv, sorted(first.glob("cores/synthetic*.csv"))), ignore_index=True)
     scans = scans[["core", "instrument", *bands_of(scans)]].assign(carbon=table.carbon_pct.to_numpy())
-    soilprobe.train(scans, "carbon", quantity="reflectance", method="plsr").save(
+    soilprobe.train(scans, "carbon", quantity="reflectance", interval_nm=8).save(
         local := tmp_path / "m.soilmodel"
     )
     new = synthetic_table(10, 5)

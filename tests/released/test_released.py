@@ -38,6 +38,10 @@ def words(text):
     return [float(one[0]) if one["number"] else one[0] for one in _WORD.finditer(_OF_THIS_RUN.sub("", text))]
 
 
+def near(word, tolerance):
+    return word if isinstance(word, str) else pytest.approx(word, rel=tolerance)
+
+
 def paired_rows(now, then, step):
     tables = [csv_rows(_TABLE.search(text)[0]) for text in (now, then)]
     assert list(tables[0][0])[: len(tables[1][0])] == list(tables[1][0]), step
@@ -48,12 +52,12 @@ def assert_same(now, then, step, tolerance):
     if not _TABLE.match(then):
         remaining = iter(words(now))
         for word in words(then):
-            assert pytest.approx(word, rel=tolerance) in remaining, (step, word, now)
+            assert near(word, tolerance) in remaining, (step, word, now)
         return
     for new, old in paired_rows(now, then, step):
         for column in old.keys() - _OF_THIS_COMPUTER:
             cell = [word for word in words(new[column]) if word not in MODEL_MARKS]
-            assert cell == pytest.approx(words(old[column]), rel=tolerance), (step, column)
+            assert cell == [near(word, tolerance) for word in words(old[column])], (step, column)
 
 
 def assert_alike(now, then, step):

@@ -151,7 +151,7 @@ def test_the_report_is_whole_and_honest(data):
     assert page.count("carbon by depth") == 3
     for wanted in (
         "0-30 cm 72.0 (54.0 to 90.0) 72.0 (54.0 to 90.0)",
-        "Wetter than the soil that the model was trained on",
+        "Wetter than the model can serve",
         "Not a measurement: emulated instruments",
         "2 of the cores had no GPS position",
         "3.75 to 4.75 range only",
