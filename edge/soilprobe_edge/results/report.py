@@ -1,22 +1,21 @@
 """The printable report, which is one HTML file that needs no network, and the templates that the page shares."""
 
-from collections import defaultdict
 from typing import BinaryIO
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from soilprobe_edge.domain.core import field_key
 from soilprobe_edge.domain.depth import depth_label
-from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.targets import target_label
 from soilprobe_edge.log.stamps import UNTRUSTED
 from soilprobe_edge.results import charts, wording
-from soilprobe_edge.results.charts import map_chart
 from soilprobe_edge.results.export import Export
 from soilprobe_edge.results.formats import as_text
 from soilprobe_edge.results.means import MEAN_ASSUMPTIONS
+from soilprobe_edge.results.overview import Overview
 from soilprobe_edge.results.stocks import EQUIVALENT_MASS, FIXED_DEPTH
-from soilprobe_edge.results.wording import origin
 from soilprobe_edge.tables import format_cell
+
+_MOST_CORES_DRAWN = 6
 
 
 def environment(*packages: str) -> Environment:
@@ -41,27 +40,18 @@ def environment(*packages: str) -> Environment:
 
 
 def write_report(export: Export, stream: BinaryIO) -> None:
-    """Goes through the cores twice, for the maps and then the profiles, to hold one at a time."""
-    # Fields may be far apart, and emulated cores are nowhere, so each has a map of its own.
-    placed: defaultdict[tuple[str | None, bool], list[tuple[str, Position]]] = defaultdict(list)
-    spellings: dict[str, str | None] = {}
-    cores = unreal = 0
-    for profile in export.profiles():
-        cores, unreal = cores + 1, unreal + bool(origin(profile))
-        if profile.position:
-            field = spellings.setdefault(field_key(profile.core.field), profile.core.field)
-            placed[field, profile.core.emulated].append((profile.core.name, profile.position))
+    """Goes through the cores once for the overview and once for each table, to hold one at a time."""
+    overview = Overview(export)
     pieces = (
         environment()
         .get_template("report.html")
         .generate(
             export=export,
-            cores=cores,
-            unreal=unreal,
-            unplaced=cores - sum(map(len, placed.values())),
-            maps={key: map_chart(points) for key, points in placed.items()},
+            overview=overview,
+            target_label=target_label,
+            draws_each_core=overview.cores <= _MOST_CORES_DRAWN,
             mean_assumptions=MEAN_ASSUMPTIONS,
-            stock_names=(FIXED_DEPTH, EQUIVALENT_MASS),
+            stock_names={FIXED_DEPTH: "Carbon stock", EQUIVALENT_MASS: "Stock, equivalent mass"},
         )
     )
     with as_text(stream) as text:

@@ -96,12 +96,10 @@ class StockRecipe:
         return SoilColumn((), self._density(profile), stones, self.options.esm == "spline")
 
     def describe(self, profiles_have_stones: bool) -> str:
-        carbon = self.options.carbon
-        if self.carbon_share != 1:
-            carbon = f"{self.carbon_share:g} times {carbon}"
+        """Where the mass comes from."""
         stones = 0.0 if self._stones_given is None and not profiles_have_stones else self._stones_given
         return (
-            f"Carbon is {carbon}. Bulk density of the fine earth ({_describe(self.options.density, 'g/cm3')}) "
+            f"Bulk density of the fine earth ({_describe(self.options.density, 'g/cm3')}) "
             f"and stones ({_describe(stones, '% by volume')}) are taken as exact."
         )
 
@@ -135,8 +133,10 @@ class StockSurvey:
             raise InputError(
                 "these cores have no bulk density: give `bulk_density`, or add some with `lab add`"
             )
+        times = f"{self.recipe.carbon_share:g} times " * (self.recipe.carbon_share != 1)
         self.assumptions = (
-            f"{self.recipe.describe(STONES.column in self._measured)} The range adds up the layers' "
+            f"Carbon is {times}{options.carbon}. {self.recipe.describe(STONES.column in self._measured)} "
+            "The range adds up the layers' "
             "90 % intervals, so it takes the errors within a core to move together. It leaves out how the field "
             "varies between cores."
         ) + " Equivalent mass is of mineral soil, by a spline." * (options.esm == "spline")
@@ -297,7 +297,7 @@ def _require_target(name: str, targets: Sequence[str], remedy: str) -> None:
 
 
 def _describe(given: Given | None, unit: str) -> str:
-    if given is None:
+    if given is None or given in (DENSITY.column, STONES.column):
         return "the lab's"
     if isinstance(given, Path):
         return f"from {given.name}"

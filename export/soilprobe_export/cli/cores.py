@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 from click.core import ParameterSource
@@ -63,4 +63,4 @@ def with_cores(command: Callable[..., None]) -> Callable[..., None]:
         inputs = [*files, data] if named or not files else list(files)
         command(source=CoreSource(inputs, reader.options, units, crs, fields, survey), **others)
 
-    return run
+    return cast(Callable[..., None], run)

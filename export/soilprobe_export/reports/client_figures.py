@@ -18,7 +18,6 @@ from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.targets import target_label
 from soilprobe_edge.results.intervals import EVERY_DEPTH, parse_intervals
 from soilprobe_export.geography.projection import to_degrees
-from soilprobe_export.library.wording import count
 from soilprobe_export.maps.picture import field_figure
 from soilprobe_export.maps.surface import UnmappableError
 from soilprobe_export.reports.client_words import rounded
@@ -29,6 +28,8 @@ from soilprobe_export.surveys.survey import SurveyResult
 from soilprobe_export.surveys.values import core_means
 
 _WIDTH, _DOTS_PER_INCH = 6.7, 200
+_TALLEST_MAP = 3.95
+"""In inches. Two such maps fit a page."""
 _MOST_ACROSS = 5
 _SPREAD = 10, 90
 _INK, _BAND, _EARLIER = "#1f5c7a", "#c9e0ec", "#b3541e"
@@ -78,7 +79,7 @@ def field_map(values: FieldValues, title: str, label: str) -> Picture | None:
         )
     except UnmappableError:
         return None
-    return _picture(title, figure, caption + remark)
+    return _picture(title, figure, caption + remark, _TALLEST_MAP)
 
 
 def mean_profiles(result: SurveyResult) -> list[Picture]:
@@ -113,7 +114,7 @@ def mean_profiles(result: SurveyResult) -> list[Picture]:
             figure.supylabel("Depth, cm", size="medium")
             if several:
                 figure.supxlabel(label, size="medium")
-        pictures.append(_picture(label if several else "The mean profile", figure, caption))
+        pictures.append(_picture("The mean profile" + f": {target_label(target)}" * several, figure, caption))
     return pictures
 
 
@@ -129,7 +130,7 @@ def lab_against_probe(result: SurveyResult) -> Picture | None:
                 )
     if not pairs:
         return None
-    with _panels(len(pairs), 2.5) as (figure, every):
+    with _panels(len(pairs), 2.7) as (figure, every):
         for axes, (target, found) in zip(every, pairs.items(), strict=True):
             probe, lab = both = np.array(list(found.values())).T
             margin = np.ptp(both) / 15 or 1
@@ -137,18 +138,14 @@ def lab_against_probe(result: SurveyResult) -> Picture | None:
             axes.plot(limits, limits, color="0.55", linewidth=0.8)
             axes.scatter(probe, lab, s=min(18, 2000 / len(lab) + 2), color=_INK, alpha=0.75, linewidths=0)
             axes.set(xlim=limits, ylim=limits, aspect="equal", xlabel="Probe", ylabel="Lab")
-            axes.set_title(target_label(target, result.units[target]))
-            errors = lab - probe
-            typical = math.sqrt(np.mean(errors**2))
-            figures = {"Mean": errors.mean(), "Typical": typical}
-            lines = [
-                count(len(lab), "sample"),
-                *(f"{name} error {rounded(size, typical)}" for name, size in figures.items()),
-            ]
-            axes.text(0.04, 0.98, "\n".join(lines), transform=axes.transAxes, va="top", size=7.5)
+            typical = math.sqrt(np.mean((lab - probe) ** 2))
+            mean, spread = (rounded(size, typical) for size in (np.mean(lab - probe), typical))
+            axes.set_title(f"{target_label(target, result.units[target])}\n", linespacing=1.3)
+            scores = f"Error: mean {mean}, typical {spread}"
+            axes.text(0.5, 1.03, scores, transform=axes.transAxes, ha="center", size=7.5)
     caption = (
-        "Each dot is a sample that was both scanned and analysed, and on the line the two agree. An error is the "
-        "lab's value less the probe's, before any correction. The typical error is the root mean square."
+        "Each dot is a sample that was scanned and analysed. An error is the lab's value less the probe's, before "
+        "any correction, and the typical one is their root mean square."
     )
     return _picture("The lab against the probe", figure, caption)
 
@@ -204,9 +201,16 @@ def _panels(panels: int, height: float, **sharing: Any) -> Iterator[tuple[Figure
         yield figure, every[:panels]
 
 
-def _picture(title: str, figure: Figure, caption: str) -> Picture:
+def _picture(title: str, figure: Figure, caption: str, tallest: float = math.inf) -> Picture:
     png = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
-    return Picture(title, base64.b64encode(png.getvalue()).decode(), figure.get_figwidth(), caption)
+        figure.draw_without_rendering()
+        drawn = figure.get_tightbbox().padded(0.04)  # A narrow field leaves room for a second map beside it.
+        figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, bbox_inches=drawn, metadata={"Software": None})
+    return Picture(
+        title,
+        base64.b64encode(png.getvalue()).decode(),
+        drawn.width * min(tallest / drawn.height, 1),
+        caption,
+    )

@@ -11,7 +11,7 @@ from soilprobe_edge.results.wording import sentence
 from soilprobe_export.library.wording import some
 from soilprobe_export.surveys.answers import WHOLE_FARM, Answer, Quantity
 
-_STOCKS = {FIXED_DEPTH: "Carbon stock", EQUIVALENT_MASS: "Carbon stock on equivalent mass"}
+_STOCKS = {FIXED_DEPTH: "Carbon stock", EQUIVALENT_MASS: "Stock, equivalent mass"}
 _MOST_DECIMALS = 6
 
 
@@ -26,10 +26,19 @@ class Figures(NamedTuple):
     detectable: str = ""
 
 
-def rounded(number: float, error: float, *, signed: bool = False) -> str:
-    """To the second digit of its error, or else to its own third."""
-    scale, digits = (error, 2) if 0 < error < math.inf else (abs(number) or 1, 3)
-    decimals = min(digits - 1 - math.floor(math.log10(scale)), _MOST_DECIMALS)
+def rounded(number: float, error: float, *, signed: bool = False, like: float = 0.0) -> str:
+    """To its own third digit, but to no less than the first digit of its error and no more than the second.
+
+    The ends of an interval are rounded `like` its value.
+    """
+
+    def decimals_for(size: float, digit: int) -> int:
+        return digit - 1 - math.floor(math.log10(size))
+
+    decimals = decimals_for(abs(like or number) or 1, 3)
+    if 0 < error < math.inf:
+        decimals = min(max(decimals, decimals_for(error, 1)), decimals_for(error, 2))
+    decimals = min(decimals, _MOST_DECIMALS)
     text = f"{round(number, decimals) + 0.0:{'+' * signed},.{max(decimals, 0)}f}"
     return text.replace("-", "\N{MINUS SIGN}")
 
@@ -43,7 +52,10 @@ def figures(answer: Answer) -> Figures:
     ends = max(mean.low, 0) if is_amount else mean.low, mean.high
 
     def written(times: float) -> tuple[str, str]:
-        value, low, high = (rounded(times * one, times * error, signed=signed) for one in (mean.value, *ends))
+        value, low, high = (
+            rounded(times * one, times * error, signed=signed, like=times * mean.value)
+            for one in (mean.value, *ends)
+        )
         return value, f"{low} to {high}" if answer.has_interval else ""
 
     total = written(answer.area_ha) if answer.area_ha and is_stock(answer.quantity) else ("", "")
@@ -58,6 +70,13 @@ def verdict(change: Answer) -> str:
     if change.confounded:
         return "Cannot be told from a change of instrument"
     return "A gain" if change.mean.low > 0 else "A loss" if change.mean.high < 0 else "No clear change"
+
+
+def title_of(answer: Answer) -> str:
+    name = name_of(answer.quantity)
+    if answer.is_change:
+        name = "Change in stock" if is_stock(answer.quantity) else f"{name}: change"
+    return f"{name}, {depth_of(answer.quantity.interval)}"
 
 
 def is_stock(quantity: Quantity) -> bool:
@@ -77,7 +96,7 @@ def label_of(quantity: Quantity) -> str:
 
 
 def depth_of(depth: Depth) -> str:
-    return f"{depth.top_cm:g}\N{EN DASH}{depth.bottom_cm:g}\N{NO-BREAK SPACE}cm"
+    return f"{depth.top_cm:g}\N{EN DASH}\N{WORD JOINER}{depth.bottom_cm:g}\N{NO-BREAK SPACE}cm"
 
 
 def grounds(answers: Sequence[Answer]) -> list[str]:
@@ -88,12 +107,14 @@ def grounds(answers: Sequence[Answer]) -> list[str]:
         for phrase in answer.basis:
             about.setdefault(phrase, []).append(answer)
     sentences = []
-    for phrase, own in about.items():
+    for phrase, own in sorted(
+        about.items(), key=lambda pair: (pair[1][0].is_change, pair[1][0].basis.index(pair[0]))
+    ):
         fields = {one.field for one in own}
         there = [one for one in answers if one.field in fields and (one.is_change or not own[0].is_change)]
         scope = [some(one.field for one in own)] * (fields != {one.field for one in answers})
         if {one.quantity.name for one in own} != {one.quantity.name for one in there}:
-            scope.append(some(name_of(one.quantity) for one in own))
+            scope.append(" and ".join(dict.fromkeys(name_of(one.quantity) for one in own)))
         if {one.quantity.interval for one in own} != {one.quantity.interval for one in there}:
             scope.append(some(depth_of(one.quantity.interval) for one in own))
         sentences.append(sentence(f"{phrase} ({'; '.join(scope)})" if scope else phrase))

@@ -74,6 +74,8 @@ class Answer:
     confounded: bool = False
     """Whether it is a change that cannot be told from one of probe or model."""
     values: FieldValues | None = None
+    equivalent_mass: str = ""
+    """The soil that a stock by equivalent mass is in, such as `3,600 t/ha of mineral soil`."""
 
     @property
     def name(self) -> str:
@@ -119,7 +121,7 @@ def change_answer(
         weights = now.weights
         earlier = correct(before.found.values, weights.shares, before.survey)
         change, baseline = now.corrected.change_from(earlier, weights), float(weights.shares @ earlier.values)
-        basis = [f"paired at {count(len(pairs), 'place')}"]
+        basis = [f"paired: {count(len(pairs), 'place')} cored in both surveys"]
     else:
         earlier = before.corrected
         means = now.corrected.mean(now.weights), earlier.mean(before.weights)
@@ -231,7 +233,7 @@ def _lab_basis(values: FieldValues) -> list[str]:
         return ["lab values only"]
     phrases = []
     if corrected.own_lab_cores:
-        drawn = "drawn at random" if corrected.lab_at_random else "not known to be drawn at random"
+        drawn = "sent at random" if corrected.lab_at_random else "not known to be sent at random"
         phrases.append(
             f"scans corrected by the lab's samples from {count(corrected.own_lab_cores, 'core')}, {drawn}"
         )

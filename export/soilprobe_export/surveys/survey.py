@@ -257,15 +257,14 @@ def _answers(
     quantity: Quantity,
     surveys: _Surveys,
     found: Sequence[Sequence[CoreValues]],
-    remarks: Sequence[Sequence[str]] = (),
+    remarks: Sequence[str] = (),
 ) -> Iterator[Answer]:
-    """`found` is [surveys][fields], and `remarks` are by field."""
+    """`found` is [surveys][fields]."""
     now, *before = _values(surveys, found)
-    remarks = remarks or [()] * len(now)
-    groups = [[field_answer(quantity, *pair) for pair in zip(now, remarks, strict=True)]]
+    groups = [[field_answer(quantity, values, remarks) for values in now]]
     for earlier in before:
-        changes = zip(now, earlier, remarks, strict=True)
-        groups.append([change_answer(quantity, *change) for change in changes if change[1].sample.profiles])
+        pairs = zip(now, earlier, strict=True)
+        groups.append([change_answer(quantity, *pair, remarks) for pair in pairs if pair[1].sample.profiles])
     for answers in filter(None, groups):
         yield from answers
         if len(answers) > 1:
@@ -280,7 +279,7 @@ def _stock_answers(surveys: _Surveys, recipe: StockRecipe, interval: Depth) -> I
     if isinstance(options.density, float | int):
         remarks.append(f"a bulk density of {options.density:g} g/cm3 is taken as exact")
     quantity = Quantity(FIXED_DEPTH, interval, STOCK_UNIT, options.carbon)
-    yield from _answers(quantity, surveys, fixed, [remarks] * len(stocks[0]))
+    yield from _answers(quantity, surveys, fixed, remarks)
 
     for fields, values in zip(stocks, _values(surveys, fixed), strict=True):
         for one, own in zip(fields, values, strict=True):
@@ -295,10 +294,13 @@ def _stock_answers(surveys: _Surveys, recipe: StockRecipe, interval: Depth) -> I
         [one.equivalent_mass(span) for one, span in zip(fields, spans, strict=True)] for fields in stocks
     ]
     soil = "mineral soil" if options.esm == "spline" else "fine earth"
-    masses = [
-        [*remarks, f"on {span[1] - span[0]:,.0f} t/ha of {soil}"] if span else remarks for span in spans
-    ]
-    yield from _answers(replace(quantity, name=EQUIVALENT_MASS), surveys, found, masses)
+    masses = {
+        sample.name: f"{span[1] - span[0]:,.0f} t/ha of {soil}"
+        for sample, span in zip(surveys[0], spans, strict=True)
+        if span
+    }
+    for answer in _answers(replace(quantity, name=EQUIVALENT_MASS), surveys, found, remarks):
+        yield replace(answer, equivalent_mass=masses.get(answer.field, ""))
 
 
 def _require_an_answer(answers: Sequence[Answer]) -> None:
@@ -332,7 +334,7 @@ def _row(answer: Answer, survey: str) -> list[Cell]:
             low,
             high,
         ),
-        "; ".join(answer.basis),
+        "; ".join([*answer.basis, *[f"on {answer.equivalent_mass}"] * bool(answer.equivalent_mass)]),
         quantity.unit or "",
         nothing if answer.baseline is None else answer.baseline,
         mean.detectable if mean and answer.is_change and not answer.confounded else nothing,
