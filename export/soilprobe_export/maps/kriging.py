@@ -3,7 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, cholesky, lapack
+from numpy.typing import DTypeLike
+from scipy.linalg import cholesky, get_blas_funcs, lapack
 from scipy.spatial import KDTree
 
 from soilprobe_edge.arrays import Floats, Integers
@@ -11,6 +12,7 @@ from soilprobe_export.maps.variogram import Variogram, compact_blocks
 
 _MOST_AT_ONCE = 600
 _BLOCK_SIZE, _NEIGHBOURS = 100, 48
+_STABLE_NUGGET_SHARE, _NEGLIGIBLE = 0.01, 1e-14
 _BATCH_SIZE = 256
 """Points whose covariances with the cores stay in the processor's cache."""
 
@@ -24,9 +26,12 @@ class Kriging:
     Args:
         xy: [cores, (x, y)] in metres, no two the same.
         values: [cores]
+        rough: Predict in single precision, which is twice as fast, where that keeps five digits.
     """
 
-    def __init__(self, xy: Floats, values: Floats, variogram: Variogram) -> None:
+    def __init__(self, xy: Floats, values: Floats, variogram: Variogram, *, rough: bool = False) -> None:
+        is_stable = variogram.nugget >= _STABLE_NUGGET_SHARE * variogram.sill
+        self._dtype = np.float32 if rough and is_stable else np.float64
         self._xy, self._values, self._variogram = xy, values, variogram
         self._blocks = compact_blocks(xy, _BLOCK_SIZE if len(xy) > _MOST_AT_ONCE else _MOST_AT_ONCE)
 
@@ -59,13 +64,16 @@ class Kriging:
         around = self._blocks
         if len(around) > 1:
             around = [np.unique(self._tree.query(self._xy[block], k=_NEIGHBOURS)[1]) for block in around]
-        return [(used, _System(self._xy[used], self._values[used], self._variogram)) for used in around]
+        return [
+            (used, _System(self._xy[used], self._values[used], self._variogram, self._dtype))
+            for used in around
+        ]
 
 
 class _System:
     """Kriging as generalised least squares, with the inverse of the covariances' Cholesky factor."""
 
-    def __init__(self, xy: Floats, values: Floats, variogram: Variogram) -> None:
+    def __init__(self, xy: Floats, values: Floats, variogram: Variogram, dtype: DTypeLike) -> None:
         self._xy, self._variogram = xy, variogram
         covariances = variogram.partial_sill * variogram.correlations(xy, xy)
         np.fill_diagonal(covariances, variogram.sill * (1 + 1e-10))  # So that it factorises with no nugget.
@@ -74,17 +82,21 @@ class _System:
         self._precision = self._ones @ self._ones
         self._mean = self._ones @ whitened / self._precision
         self._residuals = whitened - self._mean * self._ones
+        # Scaled to a sill of 1, so that single precision has room whatever the values' unit.
+        scaled = self._whitener * np.sqrt(variogram.sill)
+        self._factor = np.where(np.abs(scaled) < _NEGLIGIBLE, 0, scaled).astype(dtype, order="F")
+        self._sides = np.array([self._ones * np.sqrt(variogram.sill), self._residuals], dtype=dtype)
 
     def predict(self, xy: Floats) -> tuple[Floats, Floats]:
-        correlations = self._variogram.correlations(xy, self._xy).T
-        whitened = blas.dtrmm(
-            self._variogram.partial_sill, self._whitener, correlations, lower=True, overwrite_b=True
+        sill, multiply = self._variogram.sill, get_blas_funcs("trmm", [self._factor])
+        correlations = self._variogram.correlations(xy, self._xy, self._factor.dtype).T
+        whitened = multiply(
+            self._variogram.partial_sill / sill, self._factor, correlations, lower=True, overwrite_b=True
         )
-        explained = np.einsum("ij,ij->j", whitened, whitened)
-        of_the_mean = (1 - self._ones @ whitened) ** 2 / self._precision
-        return self._mean + self._residuals @ whitened, np.maximum(
-            self._variogram.sill - explained + of_the_mean, 0
-        )
+        weights, departures = (self._sides @ whitened).astype(np.float64)
+        unexplained = 1 - np.einsum("ij,ij->j", whitened, whitened).astype(np.float64)
+        variances = sill * unexplained + (1 - weights) ** 2 / self._precision
+        return self._mean + np.sqrt(sill) * departures, np.maximum(variances, 0)
 
     def left_out(self) -> tuple[Floats, Floats]:
         """All at once, from the diagonal of the kriging matrix's inverse (Dubrule 1983)."""

@@ -111,7 +111,7 @@ class Surface:
 
     @cached_property
     def _kriging(self) -> Kriging:
-        return Kriging(self.xy, self.measured, self.variogram)
+        return Kriging(self.xy, self.measured, self.variogram, rough=True)
 
     @cached_property
     def _validation(self) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
@@ -26,7 +27,9 @@ def _spherical(lags: Floats) -> Floats:
 
 def _matern(lags: Floats) -> Floats:
     """Of smoothness 3/2, as gstat's `Mat` with a `kappa` of 1.5."""
-    return (1 + lags) * _exponential(lags)
+    rising = 1 + lags
+    rising *= _exponential(lags)
+    return rising
 
 
 CORRELATIONS: dict[str, Callable[[Floats], Floats]] = {
@@ -35,6 +38,8 @@ CORRELATIONS: dict[str, Callable[[Floats], Floats]] = {
     "matern": _matern,
 }
 """By the distance in ranges. Each may overwrite its argument."""
+_FARTHEST_LAG = 30
+"""In ranges. Beyond it a correlation is as good as 0, and would be a subnormal number, which is slow."""
 _FITTED = "exponential", "matern"
 """The spherical model's likelihood has many peaks, so it is only for those who give a variogram."""
 _NUGGET_SHARES = 1e-4, 0.99
@@ -83,9 +88,10 @@ class Variogram:
     def sill(self) -> float:
         return self.partial_sill + self.nugget
 
-    def correlations(self, first: Floats, second: Floats) -> Floats:
+    def correlations(self, first: Floats, second: Floats, dtype: DTypeLike = np.float64) -> Floats:
         """[first, second] of the part that has a pattern, for points as [points, (x, y)] in metres."""
-        return CORRELATIONS[self.model](cdist(first / self.range_m, second / self.range_m))
+        lags = cdist(first / self.range_m, second / self.range_m, "sqeuclidean").astype(dtype, copy=False)
+        return CORRELATIONS[self.model](np.sqrt(np.minimum(lags, _FARTHEST_LAG**2, out=lags), out=lags))
 
     def semivariances(self, lags_m: Floats) -> Floats:
         return self.sill - self.partial_sill * CORRELATIONS[self.model](lags_m / self.range_m)

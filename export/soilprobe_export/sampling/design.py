@@ -1,4 +1,4 @@
-"""Drawing a plan's points: a stratified sample, spread out within each stratum by the local pivotal method.
+"""Drawing a plan's points: a stratified sample, spread out within each stratum.
 
 A stratum's points are drawn with equal probability from its pool, which is either the user's candidates or many
 places thrown uniformly over its land. So each point stands for an equal share of the stratum.
@@ -19,12 +19,12 @@ from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.plans import Point, Stratum
 from soilprobe_export.geography.fields import Field
 from soilprobe_export.geography.projection import polygons_in
-from soilprobe_export.sampling.pivotal import pivotal_sample
+from soilprobe_export.sampling.spreading import spread_sample
 
 MOST_POINTS = 10_000
 LEAST_IN_A_STRATUM = 2
 """With fewer, a survey cannot tell its own error."""
-_POOL_PER_POINT = 50
+_POOL_PER_POINT = 30
 _DECIMALS, _ROUNDING_M = 6, 0.1
 _LEAST_COVER = 0.9
 _MOST_THROWS = 1_000_000
@@ -98,11 +98,11 @@ def draw_from_points(
             field.projection.to_metres(positions_of(pool))
         )
         own = random.spawn(1)[0]
-        chosen = _spread_sample(coordinates, count, own)
+        chosen = spread_sample(coordinates, count, own)
         points += [replace(pool[index], weight=float(total / count) or None) for index in chosen]
         rest = np.setdiff1d(np.arange(len(pool)), chosen)
         if wanted := min(design.spares, len(rest)):
-            spares = own.permutation(rest[_spread_sample(coordinates[rest], wanted, own)])
+            spares = own.permutation(rest[spread_sample(coordinates[rest], wanted, own)])
             points += [replace(pool[index], weight=0.0, spare=True) for index in spares]
     return points
 
@@ -134,10 +134,6 @@ def _allocate(strata: Sequence[Stratum], sizes: Floats, most: Floats, design: De
     return counts
 
 
-def _spread_sample(coordinates: Floats, count: int, random: np.random.Generator) -> Integers:
-    return pivotal_sample(coordinates, np.full(len(coordinates), count / len(coordinates)), random)
-
-
 def _places(
     field: Field, land: Geometry, covariates: "_Covariates", count: int, random: np.random.Generator
 ) -> list[Position]:
@@ -145,7 +141,7 @@ def _places(
     if not count:
         return []
     pool = _throw(land, count * _POOL_PER_POINT, random)
-    chosen = random.permutation(pool[_spread_sample(covariates.beside(pool), count, random)])
+    chosen = random.permutation(pool[spread_sample(covariates.beside(pool), count, random)])
     degrees = field.projection.to_degrees(chosen).round(_DECIMALS)
     return [Position(latitude, longitude) for longitude, latitude in degrees.tolist()]
 

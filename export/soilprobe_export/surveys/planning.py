@@ -157,7 +157,7 @@ class _Planner:
         points = [replace(point, depths=options.depths or point.depths) for point in points]
         self._describe(points, sd)
         how = {
-            "method": "local pivotal",
+            "method": "local pivotal, with swaps",
             "drawn_from": "land"
             if pool is None
             else "candidates"

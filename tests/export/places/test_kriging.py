@@ -46,6 +46,15 @@ def test_cross_validation_is_kriging_without_each_core(model):
     )
 
 
+@pytest.mark.parametrize("nugget", [0, 0.011, 1])
+@pytest.mark.parametrize("range_m", [3, 600])
+def test_single_precision_keeps_five_digits(nugget, range_m):
+    (xy, values), points = simulated(200), simulated(100, seed=1)[0]
+    variogram = Variogram("matern", 1, range_m, nugget)
+    rough, exact = (Kriging(xy, values, variogram, rough=rough).predict(points) for rough in (True, False))
+    np.testing.assert_allclose([rough[0], np.sqrt(rough[1])], [exact[0], np.sqrt(exact[1])], 5e-5)
+
+
 def test_many_cores_are_kriged_in_blocks_to_nearly_the_same_map(monkeypatch):
     (xy, values), points = simulated(700), simulated(200, seed=1)[0]
     in_blocks = Kriging(xy, values, Variogram("exponential", 3, 60, 1))
