@@ -62,6 +62,7 @@ class SurveyResult:
     """Of the targets that were asked for, and of a stock's carbon."""
     assumptions: str
     """Those of the stocks."""
+    esm: str | None
     notes: Sequence[str]
 
     def rows(self) -> list[list[Cell]]:
@@ -114,12 +115,13 @@ def run_survey(
     land, notes = read_land(plan, boundary, strata)
     cores = _read(source, baseline, [*targets, *(_columns(stocks) if stocks else ())])
     _require_depths(cores, {*intervals, *(stocks.intervals if stocks else ())})
-    surveys = [field_samples(one, land) for one in cores]
+    surveys: _Surveys = [field_samples(one, land) for one in cores]
     if land.plans and not land.strata and not any(sample.plan is land.plans[0] for sample in surveys[0]):
         raise InputError("the cores are not at the points of the `plan`: check that it is this survey's")
     surveys, unmatched = _aligned(surveys)
 
-    answers, assumptions, units = [], "", {}
+    answers: list[Answer] = []
+    assumptions, units = "", {}
     for target in dict.fromkeys(map(cores[0].target, targets)):
         units[target] = _one_unit(cores, target)
         for interval in intervals:
@@ -136,7 +138,15 @@ def run_survey(
     order = {sample.name: index for index, sample in enumerate(surveys[0])}
     answers.sort(key=lambda answer: order.get(answer.field, len(order)))
     notes += [*dict.fromkeys(note for one in cores for note in one.notes), *unmatched, *_omissions(answers)]
-    return SurveyResult(answers, surveys[0], surveys[1] if surveys[1:] else [], units, assumptions, notes)
+    return SurveyResult(
+        answers,
+        surveys[0],
+        surveys[1] if surveys[1:] else [],
+        units,
+        assumptions,
+        stocks.esm if stocks else None,
+        notes,
+    )
 
 
 def _read(
@@ -147,12 +157,9 @@ def _read(
     if not (given := [] if baseline is None else one_or_several(baseline)):
         return [every.of_survey(source.survey)]
     first, surveys = given[0], {field_key(one.core.survey) for one in every.profiles}
-    is_name = isinstance(first, str | int) and (
-        field_key(str(first)) in surveys or not Path(str(first)).exists()
-    )
-    if is_name and not given[1:]:
-        before, later = every.of_survey(str(first)), every.without_survey(str(first))
-        if not later.profiles or field_key(source.survey) == field_key(str(first)):
+    if isinstance(first, str) and not given[1:] and (field_key(first) in surveys or not Path(first).exists()):
+        before, later = every.of_survey(first), every.without_survey(first)
+        if not later.profiles or field_key(source.survey) == field_key(first):
             raise InputError(
                 f"{first} is both the survey and its `baseline`: name an earlier one, or give its file"
             )
@@ -250,15 +257,14 @@ def _answers(
     quantity: Quantity,
     surveys: _Surveys,
     found: Sequence[Sequence[CoreValues]],
-    remarks: Sequence[Sequence[str]] = (),
+    remarks: Sequence[str] = (),
 ) -> Iterator[Answer]:
-    """`found` is [surveys][fields], and `remarks` are by field."""
+    """`found` is [surveys][fields]."""
     now, *before = _values(surveys, found)
-    remarks = remarks or [()] * len(now)
-    groups = [[field_answer(quantity, *pair) for pair in zip(now, remarks, strict=True)]]
+    groups = [[field_answer(quantity, values, remarks) for values in now]]
     for earlier in before:
-        changes = zip(now, earlier, remarks, strict=True)
-        groups.append([change_answer(quantity, *change) for change in changes if change[1].sample.profiles])
+        pairs = zip(now, earlier, strict=True)
+        groups.append([change_answer(quantity, *pair, remarks) for pair in pairs if pair[1].sample.profiles])
     for answers in filter(None, groups):
         yield from answers
         if len(answers) > 1:
@@ -273,7 +279,7 @@ def _stock_answers(surveys: _Surveys, recipe: StockRecipe, interval: Depth) -> I
     if isinstance(options.density, float | int):
         remarks.append(f"a bulk density of {options.density:g} g/cm3 is taken as exact")
     quantity = Quantity(FIXED_DEPTH, interval, STOCK_UNIT, options.carbon)
-    yield from _answers(quantity, surveys, fixed, [remarks] * len(stocks[0]))
+    yield from _answers(quantity, surveys, fixed, remarks)
 
     for fields, values in zip(stocks, _values(surveys, fixed), strict=True):
         for one, own in zip(fields, values, strict=True):
@@ -288,10 +294,13 @@ def _stock_answers(surveys: _Surveys, recipe: StockRecipe, interval: Depth) -> I
         [one.equivalent_mass(span) for one, span in zip(fields, spans, strict=True)] for fields in stocks
     ]
     soil = "mineral soil" if options.esm == "spline" else "fine earth"
-    masses = [
-        [*remarks, f"on {span[1] - span[0]:,.0f} t/ha of {soil}"] if span else remarks for span in spans
-    ]
-    yield from _answers(replace(quantity, name=EQUIVALENT_MASS), surveys, found, masses)
+    masses = {
+        sample.name: f"{span[1] - span[0]:,.0f} t/ha of {soil}"
+        for sample, span in zip(surveys[0], spans, strict=True)
+        if span
+    }
+    for answer in _answers(replace(quantity, name=EQUIVALENT_MASS), surveys, found, remarks):
+        yield replace(answer, equivalent_mass=masses.get(answer.field, ""))
 
 
 def _require_an_answer(answers: Sequence[Answer]) -> None:
@@ -325,7 +334,7 @@ def _row(answer: Answer, survey: str) -> list[Cell]:
             low,
             high,
         ),
-        "; ".join(answer.basis),
+        "; ".join([*answer.basis, *[f"on {answer.equivalent_mass}"] * bool(answer.equivalent_mass)]),
         quantity.unit or "",
         nothing if answer.baseline is None else answer.baseline,
         mean.detectable if mean and answer.is_change and not answer.confounded else nothing,
