@@ -22,8 +22,10 @@ def test_every_option_that_takes_one_value_refuses_two():
     for words, command in leaves(main):
         for option in command.params:
             if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
-                line = refusal(*words, option.opts[0], "1", option.opts[-1], "2")
-                assert f"{option.opts[-1]} is given as both '1' and '2'" in line
+                line = refusal(
+                    *words, option.opts[0], *"1" * option.nargs, option.opts[-1], *"2" * option.nargs
+                )
+                assert f"{option.opts[-1]} is given as both" in line
                 tried += 1
     assert tried > 100
 

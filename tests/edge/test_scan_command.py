@@ -121,15 +121,16 @@ def test_each_step_waits_for_a_key_and_a_stopped_core_is_resumed_by_its_name(tmp
 @pytest.mark.parametrize(
     ("slip", "difference"),
     [
-        (("--depths", "0:20:10"), "with other depths (0-30 cm in 3 depths)"),
-        (("--field", "east"), "with no field"),
+        ("--depths 0:20:10", "with other depths (0-30 cm in 3 depths)"),
+        ("--depths 0:30:10 --field east", "with no field"),
     ],
 )
 def test_a_slip_in_the_depths_or_the_field_does_not_bury_an_unfinished_core(tmp_path, slip, difference):
     run(*by_keys(tmp_path), input="\n\ns\nq\n")
-    assert f"core A was begun {difference}" in refusal(*emulated(tmp_path), *slip)
+    again = "scan", "--core", "A", "--emulate", "--yes", "--data", tmp_path, *slip.split()
+    assert f"core A was begun {difference}" in refusal(*again)
     assert sql(tmp_path, "SELECT count(*) FROM cores") == [(1,)]
-    assert "Both will be kept" in run(*emulated(tmp_path), *slip, "--new").stderr
+    assert "Both will be kept" in run(*again, "--new").stderr
 
 
 def test_depths_can_be_corrected_until_one_is_scanned(tmp_path):

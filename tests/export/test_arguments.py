@@ -43,7 +43,7 @@ def here(tmp_path, monkeypatch):
         (f"{_TRAIN} --unit d=%", "--unit names d, which is not a target"),
         (f"{_TRAIN} --components 3", "--components and --scale are not for auto"),
         (f"{_TRAIN} --instrument prob", "'prob' does not exist"),
-        (f"{_TRAIN} --instrument there.csv -o there.csv", "also an input"),
+        (f"{_TRAIN.removesuffix(' -o m')} --instrument there.csv -o there.csv", "also an input"),
         (f"{_TRAIN} --role depth", "write --role as ROLE=COL"),
         (f"{_TRAIN} --role hole=core_id", "--role cannot name 'hole'"),
         (f"{_TRAIN} --role core=hole", "there is no column 'hole'"),

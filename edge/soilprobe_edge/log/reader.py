@@ -188,12 +188,8 @@ class LogReader:
         scan = self._rows("scans", "id", scan_id).fetchone()
         return scan["core"], Depth(scan["top_cm"], scan["bottom_cm"])
 
-    def probe_of(self, scan_id: str) -> str:
-        """The `probe_id` of the spectrometers that made a scan. Empty for a skipped depth."""
-        scan = self.connection.execute("SELECT reference_set FROM scans WHERE id = ?", (scan_id,)).fetchone()
-        return self._probe_with(scan and scan[0])
-
     def _probe_with(self, reference_set: str | None) -> str:
+        """The `probe_id` of the spectrometers that took a white. Empty for a skipped depth, which has none."""
         if reference_set not in self._probes:
             serials = self.connection.execute(
                 "SELECT json_extract(calibration, '$.serial') FROM readings JOIN spectrometers ON spectrometer = id "

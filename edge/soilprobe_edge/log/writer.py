@@ -17,6 +17,7 @@ from soilprobe_edge.database import Database
 from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.probe import probe_id
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.domain.survey import Survey
 from soilprobe_edge.log.counts import pack_fields, pack_reading
@@ -137,6 +138,7 @@ class LogWriter:
             {},
             {},
             scan.flags,
+            instrument=probe_id(one.serial for one in scan.calibrations) if scan.calibrations else "",
             scan_id=entry.id,
             status=scan.status,
             horizon=scan.horizon,

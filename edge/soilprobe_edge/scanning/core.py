@@ -180,9 +180,7 @@ class CoreInProgress:
 
     def _predict(self, result: DepthResult, spectrum: Spectrum) -> DepthResult:
         if self.model:
-            with self._log.reading() as reader:
-                probe = reader.probe_of(result.scan_id)
-            estimates, flags = predict(self.model, spectrum, self.core.field, probe)
+            estimates, flags = predict(self.model, spectrum, self.core.field, result.instrument)
             model = summarise(self.model)
             self._log.add_predictions(model, [(result.scan_id, estimates, flags)])
             flags = (*result.flags, *flags)

@@ -11,7 +11,7 @@ from soilprobe_bridge.probe import Probe, open_probe
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth, DepthPlan
-from soilprobe_edge.domain.flags import REMEDIES
+from soilprobe_edge.domain.flags import REMEDIES, WHITE_DRIFTED
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.records import RawScan, Status
@@ -231,9 +231,13 @@ class Routine:
     def _check_white(self) -> None:
         if (drift := self._referencing.check_white()) is not None:
             core = self._open_core
-            before = core.results
+            before = {depth for depth, result in core.results.items() if WHITE_DRIFTED in result.flags}
             core.reload()
-            flagged = [result.label for depth, result in core.results.items() if result != before.get(depth)]
+            flagged = [
+                result.label
+                for depth, result in core.results.items()
+                if WHITE_DRIFTED in result.flags and depth not in before
+            ]
             advice = f" Flagged, and best scanned again: {', '.join(flagged)}." if flagged else ""
             self._notices.append(f"The white has drifted by {drift:+.1%}.{advice}")
 

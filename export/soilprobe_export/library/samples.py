@@ -83,7 +83,14 @@ class Column:
     @cached_property
     def lab_values(self) -> Objects:
         """A `LabValue` for each cell."""
-        return _objects(list(map(read_lab_value, self.cells, self.notations)))
+        parsed: dict[tuple[object, int], LabValue] = {}  # Depths and positions repeat.
+        return _objects(
+            [
+                parsed.get(key := (cell, id(notation)))
+                or parsed.setdefault(key, read_lab_value(cell, notation))
+                for cell, notation in zip(self.cells, self.notations, strict=True)
+            ]
+        )
 
     @property
     def numbers(self) -> Floats:
@@ -225,9 +232,10 @@ class Samples:
         """[rows, (top, bottom)] in cm."""
         depths = self._numbers("top_cm", "bottom_cm")
         for role, ends in (("top_cm", [0]), ("bottom_cm", [1]), ("depth", [0, 1])):
-            for row, written in enumerate(self._role(role).labels):
+            rows = np.flatnonzero(np.isnan(depths[:, ends]).any(axis=1))
+            for row, written in zip(rows, self._role(role).take(rows).labels, strict=True):
                 # Such as `10 cm` or `10-20`, but not a code for no value.
-                if written and np.isnan(depths[row, ends]).any() and to_number(written) not in SENTINELS:
+                if written and to_number(written) not in SENTINELS:
                     with suppress(InputError):
                         depths[row, ends] = np.take(parse_depth(written), ends)
         return depths

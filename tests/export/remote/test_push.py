@@ -96,8 +96,8 @@ def test_a_newer_bundle_is_refused_by_the_probe_with_both_versions(probes, data,
 
 
 def test_a_newer_host_is_refused_with_both_versions(probes, data, new, monkeypatch):
-    monkeypatch.setattr(ssh, "VERSION", 2)
-    assert "link version 2, and the probe up to 1" in refusal("push", new, "pi", probes.option)
+    monkeypatch.setitem(ssh.VERSIONS, "install", 3)
+    assert "link version 3, and the probe up to 2" in refusal("push", new, "pi", probes.option)
 
 
 def test_an_unknown_host_key_stops_that_probe_and_no_other(probes, data, new, tmp_path):
