@@ -42,8 +42,13 @@ class Depth(NamedTuple):
 
     def overlap(self, other: "Depth") -> "Depth | None":
         """The part that lies in both. Depths that only touch have none."""
-        top, bottom = max(self.top_cm, other.top_cm), min(self.bottom_cm, other.bottom_cm)
-        return Depth(top, bottom) if top < bottom else None
+        (top, bottom), (other_top, other_bottom) = self, other
+        if top >= other_bottom or bottom <= other_top or top >= bottom or other_top >= other_bottom:
+            return None
+        # A survey asks this millions of times, and mostly of a layer that lies wholly inside.
+        if other_top <= top and bottom <= other_bottom:
+            return self
+        return Depth(max(top, other_top), min(bottom, other_bottom))
 
 
 DepthPlan = Mapping[Depth, str | None]

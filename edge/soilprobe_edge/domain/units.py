@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from enum import Flag, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -55,6 +56,7 @@ _PER = re.compile(r"[ .·](\w+?)\^?-(?:1|(3))$")
 _PERCENT_BY_MASS = ("percent", "wt%", "wt.%", "%w/w")
 
 
+@lru_cache  # Every layer of every core asks.
 def plain_unit(unit: str | None) -> str:
     """One spelling for a unit that people write in many ways. Letter case is kept, since Mg/m3 is not mg/m3."""
     spelling = unicodedata.normalize("NFKC", unit or "").replace("\N{MINUS SIGN}", "-")

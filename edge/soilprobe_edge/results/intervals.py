@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 from soilprobe_edge.domain.depth import Depth, parse_horizon, parse_steps, require_downward
@@ -63,13 +64,18 @@ def parse_intervals(text: str) -> tuple[Depth, ...]:
 def covering(layers: Layers[T], interval: Depth, what: str) -> list[tuple[Depth, Depth, T]]:
     """From the top down: each layer that reaches into the interval, its part there, and its value."""
     inside = [(depth, part, value) for depth, value in layers if (part := depth.overlap(interval))]
-    inside.sort(key=lambda layer: layer[1])
-    _require_apart([layer[:2] for layer in inside], what)
-    edges = [interval.top_cm, *(edge for _, part, _ in inside for edge in part), interval.bottom_cm]
-    for top, bottom in zip(edges[::2], edges[1::2], strict=True):
-        if top < bottom:
-            where = f"below {top:g} cm" if bottom == EVERY_DEPTH.bottom_cm else f"at {Depth(top, bottom)}"
-            raise NotCovered(f"no {what} {where}")
+    inside.sort(key=itemgetter(1))
+    reached, gap = interval.top_cm, None
+    for index, (depth, (top, bottom), _) in enumerate(inside):
+        if top < reached:
+            raise NotCovered(f"{what} at {inside[index - 1][0]} and {depth} overlap")
+        if top > reached:
+            gap = gap or Depth(reached, top)
+        reached = bottom
+    if gap or reached < interval.bottom_cm:
+        gap = gap or Depth(reached, interval.bottom_cm)
+        where = f"below {gap.top_cm:g} cm" if gap.bottom_cm == EVERY_DEPTH.bottom_cm else f"at {gap}"
+        raise NotCovered(f"no {what} {where}")
     return inside
 
 
@@ -92,11 +98,12 @@ def lab_layers(profile: Profile, target: str) -> list[Layer]:
 
 def gaps_in(layers: Layers[T], interval: Depth = EVERY_DEPTH) -> list[Depth]:
     """The parts of an interval that lie between two layers, and in none."""
-    gaps, reached = [], None
-    for depth in sorted(depth for depth, _ in layers):
-        if reached is not None and (gap := Depth(reached, depth.top_cm).overlap(interval)):
+    gaps, reached = [], math.inf
+    for top, bottom in sorted(map(itemgetter(0), layers)):
+        if reached < top and (gap := Depth(reached, top).overlap(interval)):
             gaps.append(gap)
-        reached = depth.bottom_cm if reached is None else max(reached, depth.bottom_cm)
+        if bottom > reached or reached == math.inf:
+            reached = bottom
     return gaps
 
 
@@ -107,10 +114,12 @@ def fill_gaps(layers: Layers[Sequence[float]], interval: Depth) -> list[tuple[De
     """
     if not (gaps := gaps_in(layers, interval)):
         return []
-    from soilprobe_edge.results.splines import EqualAreaSpline  # Most cores need no numpy.
+    from soilprobe_edge.results.equal_area import EqualAreaSpline  # Most cores need no numpy.
 
     depths, series = zip(*sorted(layers), strict=True)
-    _require_apart([(depth, depth) for depth in depths], "layers")
+    for upper, lower in pairwise(depths):
+        if upper.overlap(lower):
+            raise NotCovered(f"layers at {upper} and {lower} overlap")
     means = EqualAreaSpline.fit(depths, series)([gap.middle for gap in gaps])  # It is straight across a gap.
     floors = [0.0 if min(values) >= 0 else -math.inf for values in zip(*series, strict=True)]
     return list(zip(gaps, means.clip(floors).tolist(), strict=True))
@@ -118,6 +127,8 @@ def fill_gaps(layers: Layers[Sequence[float]], interval: Depth) -> list[tuple[De
 
 def fill_estimates(layers: Layers[Estimate], interval: Depth) -> list[tuple[Depth, Estimate]]:
     """The spline of the lows could cross that of the values, so it is the interval's two arms that are splined."""
+    if not gaps_in(layers, interval):
+        return []
     arms = [(depth, (value, value - low, high - value)) for depth, (value, low, high) in layers]
     return [
         (gap, Estimate(value, value - below, value + above))
@@ -136,17 +147,12 @@ def integral(
     return IntervalEstimate(total, tuple(depth for depth, *_ in (layers if filled else parts)), bool(filled))
 
 
-def _require_apart(parts: Sequence[tuple[Depth, Depth]], what: str) -> None:
-    """Each is a layer and its part that matters, from the top down."""
-    for (upper, above), (lower, below) in pairwise(parts):
-        if above.overlap(below):
-            raise NotCovered(f"{what} at {upper} and {lower} overlap")
-
-
 def weighted_sum(terms: Iterable[tuple[float, Estimate]]) -> Estimate:
     """Lows add to lows, and highs to highs: within one core, a model's errors are taken to move together."""
-    scaled = ([weight * number for number in estimate] for weight, estimate in terms)
-    return Estimate(*map(sum, zip(*scaled, strict=True)))
+    values = lows = highs = 0.0
+    for weight, (value, low, high) in terms:
+        values, lows, highs = values + weight * value, lows + weight * low, highs + weight * high
+    return Estimate(values, lows, highs)
 
 
 @dataclass

@@ -49,8 +49,9 @@ class StockProperty:
     def of_target(self, target: str) -> LayerSource:
         """From the lab's values of a core, or if it has none from the probe's."""
         return lambda profile: [
-            (depth, estimate.value)
-            for depth, estimate in self.estimates(target, lab_layers(profile, target) or profile.layers)
+            (layer.depth, self.factor(target, layer) * layer.estimates[target].value)
+            for layer in lab_layers(profile, target) or profile.layers
+            if target in layer.estimates
         ]
 
     def estimates(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth
-from soilprobe_edge.domain.profile import Profile
+from soilprobe_edge.domain.profile import Layer, Profile
 from soilprobe_edge.domain.targets import carbon_share
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.intervals import (
@@ -18,7 +18,7 @@ from soilprobe_edge.results.intervals import (
     lab_layers,
     parse_intervals,
 )
-from soilprobe_edge.results.soil_column import SoilColumn, Span
+from soilprobe_edge.results.soil_column import FineEarth, SoilColumn, Span
 from soilprobe_edge.results.stock_inputs import (
     CARBON,
     DENSITY,
@@ -83,17 +83,18 @@ class StockRecipe:
         self._density, self._stones = _source(DENSITY, density, targets), _source(STONES, stones, targets)
         self._stones_given, self._no_stones = stones, STONES.constant(0)
 
-    def column(self, profile: Profile) -> SoilColumn:
-        """With the probe's carbon."""
-        carbon = CARBON.estimates(self.options.carbon, profile.layers, self.carbon_share)
-        return self.mass_column(profile).with_carbon(carbon)
+    def column(self, profile: Profile, layers: Sequence[Layer] | None = None) -> SoilColumn:
+        """With the carbon of these layers, or by default of the probe's."""
+        carbon = CARBON.estimates(
+            self.options.carbon, profile.layers if layers is None else layers, self.carbon_share
+        )
+        return SoilColumn(carbon, self.earth(profile), spline=self.options.esm == "spline")
 
-    def mass_column(self, profile: Profile) -> SoilColumn:
-        """With no carbon yet."""
+    def earth(self, profile: Profile) -> FineEarth:
         stones = self._stones(profile)
         if not stones and self._stones_given is None:
             stones = self._no_stones(profile)
-        return SoilColumn((), self._density(profile), stones, self.options.esm == "spline")
+        return FineEarth(self._density(profile), stones)
 
     def describe(self, profiles_have_stones: bool) -> str:
         """Where the mass comes from."""
@@ -148,19 +149,19 @@ class StockSurvey:
 
     def of(self, profile: Profile) -> Iterator[IntervalResult]:
         """A result for each interval, with the stocks by fixed depth and by equivalent mass, in t/ha."""
-        column, carbon = self.recipe.column(profile), self.options.carbon
-        measured = CARBON.estimates(carbon, lab_layers(profile, carbon), self.recipe.carbon_share)
+        column, analysed = self.recipe.column(profile), lab_layers(profile, self.options.carbon)
         for interval in self.options.intervals:
             result = self._result(profile, interval, column)
-            if measured and not (lab := self._result(profile, interval, column.with_carbon(measured))).filled:
-                result.lab = {name: estimate.value for name, estimate in lab.estimates.items()}
+            if analysed:
+                lab = self._result(profile, interval, self.recipe.column(profile, analysed))
+                result.lab = {name: stock.value for name, stock in lab.estimates.items() if not lab.filled}
             yield result
 
     def _result(self, profile: Profile, interval: Depth, column: SoilColumn) -> IntervalResult:
         result = IntervalResult(profile, interval, details={"assumptions": self.assumptions})
         with result.noting_gaps():
             result.add(FIXED_DEPTH, column.fixed_depth(interval), "t/ha")
-            result.details["fine_earth_t_ha"] = column.mass(interval)
+            result.details["fine_earth_t_ha"] = column.earth.mass(interval)
         with result.noting_gaps("by equivalent mass, "):
             self._add_equivalent(result, column)
         return result
@@ -169,8 +170,8 @@ class StockSurvey:
         reference = self._references.get((result.interval, result.profile.core.emulated))
         if reference is None:
             raise NotCovered("no reference core covers it")
-        result.add(EQUIVALENT_MASS, column.equivalent_mass(reference.span), "t/ha")
-        top, bottom = column.equivalent_interval(reference.span)
+        (top, bottom), stock = column.equivalent_mass(reference.span)
+        result.add(EQUIVALENT_MASS, stock, "t/ha")
         result.details |= {
             "esm_fine_earth_t_ha": reference.span[1] - reference.span[0],
             "esm_top_cm": top,

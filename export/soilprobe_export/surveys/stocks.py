@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from soilprobe_edge.domain.depth import Depth
-from soilprobe_edge.results.intervals import Layers, NotCovered
-from soilprobe_edge.results.soil_column import SoilColumn, Span
+from soilprobe_edge.results.intervals import IntervalEstimate, Layers, NotCovered
+from soilprobe_edge.results.soil_column import FineEarth, SoilColumn, Span
 from soilprobe_edge.results.stock_inputs import CARBON
 from soilprobe_edge.results.stocks import StockRecipe
 from soilprobe_export.surveys.cores import SurveyedProfile
@@ -19,53 +19,42 @@ from soilprobe_export.surveys.values import BestLayers, CoreValue, CoreValues, n
 
 class _Soil(NamedTuple):
     layers: BestLayers
-    column: SoilColumn
-    """Without its carbon, which depends on the correction."""
+    earth: FineEarth
     to_share: float
     """From the target's unit to carbon's share of the mass."""
-    has_density: bool
 
-    def stock(self, interval: Depth) -> CoreValue:
-        return self.layers.value(interval, lambda part: self.to_share * self.column.mass(part))
-
-    def stock_in(self, column: SoilColumn, span: Span, correction: float) -> CoreValue:
-        """`column` has corrected carbon, which sets its mineral mass. The value is without the correction."""
-        interval, total = column.equivalent_interval(span), column.equivalent_mass(span)
-        found = self.layers.value(interval, lambda part: self.to_share * column.mass(part), total)
-        return found.moved(-correction * found.unchecked) if correction else found
+    def stock(self, interval: Depth, total: IntervalEstimate | None = None) -> CoreValue:
+        return self.layers.value(interval, lambda part: self.to_share * self.earth.mass(part), total)
 
 
 class FieldStocks:
     """One survey of one field, over one interval. A core with no bulk density takes the mean of the others'."""
 
     def __init__(self, profiles: Sequence[SurveyedProfile], recipe: StockRecipe, interval: Depth) -> None:
-        self._interval = interval
+        self._interval, self._spline = interval, recipe.options.esm == "spline"
         self._soils: list[_Soil] = []
         self.fixed_depth = CoreValues([], [])
-        carbon = recipe.options.carbon
-        columns = [recipe.mass_column(profile) for profile in profiles]
-        densities = [column.density for column in columns]
-        self._mean_density = [] if all(densities) else _mean_layers(densities)
-        for profile, column in zip(profiles, columns, strict=True):
-            factors = [
-                CARBON.factor(carbon, one)
-                for one in (*profile.layers, *profile.lab)
-                if carbon in one.estimates
-            ]
-            with noting_omission(profile, self.fixed_depth.left_out):
-                soil = _Soil(
-                    BestLayers(profile, carbon, interval),
-                    column if column.density else replace(column, density=self._mean_density),
-                    recipe.carbon_share * max(factors, default=0.0),
-                    bool(column.density),
-                )
-                stock = soil.stock(interval)
-                effect = self._density_effect(soil, stock.value)
-                filled = stock.filled or soil.column.has_gaps(interval)
-                self.fixed_depth.values.append(replace(stock, density_effect=effect, filled=filled))
-                self._soils.append(soil)
         self.correction = 0.0
         """Of the scans, in the target's unit. It must be set before any equivalent mass is asked for."""
+        carbon, earths = recipe.options.carbon, list(map(recipe.earth, profiles))
+        densities = [earth.density for earth in earths]
+        mean_density = [] if all(densities) else _mean_layers(densities)
+        for profile, own in zip(profiles, earths, strict=True):
+            layers = (layer for layer in (*profile.layers, *profile.lab) if carbon in layer.estimates)
+            to_share = recipe.carbon_share * max(
+                (CARBON.factor(carbon, layer) for layer in layers), default=0.0
+            )
+            usual = FineEarth(mean_density, own.stones) if mean_density else own
+            with noting_omission(profile, self.fixed_depth.left_out):
+                soil = _Soil(BestLayers(profile, carbon, interval), own if own.density else usual, to_share)
+                stock = soil.stock(interval)
+                if mean_density:
+                    effect = stock.value - soil._replace(earth=usual).stock(interval).value
+                    stock = replace(stock, density_effect=effect if own.density else None)
+                self.fixed_depth.values.append(
+                    replace(stock, filled=True) if own.has_gaps(interval) else stock
+                )
+                self._soils.append(soil)
 
     @cached_property
     def spans(self) -> dict[int, Span]:
@@ -89,7 +78,9 @@ class FieldStocks:
                 if span is None:
                     raise NotCovered("no reference core covers it")
                 # On one mass, a density only decides how deep that reaches, so a borrowed one adds little error.
-                found.values.append(soil.stock_in(column, span, self.correction))
+                stock = soil.stock(*column.equivalent_mass(span))
+                # The estimator adds the correction again.
+                found.values.append(stock.moved(-self.correction * stock.unchecked))
         return found
 
     @property
@@ -99,22 +90,11 @@ class FieldStocks:
 
     @cached_property
     def _columns(self) -> list[SoilColumn]:
+        """With corrected carbon, since a model that reads too high would take too much off the mineral mass."""
         return [
-            soil.column.with_carbon(soil.layers.layers(soil.to_share, self.correction))
-            for soil in self._soils
+            SoilColumn(layers.layers(to_share, self.correction), earth, spline=self._spline)
+            for layers, earth, to_share in self._soils
         ]
-
-    def _density_effect(self, soil: _Soil, stock: float) -> float | None:
-        if not soil.has_density:
-            return None
-        if not self._mean_density:
-            return 0.0
-        return (
-            stock
-            - soil._replace(column=replace(soil.column, density=self._mean_density))
-            .stock(self._interval)
-            .value
-        )
 
 
 def common_span(surveys: Sequence[FieldStocks]) -> Span | None:

@@ -1,8 +1,10 @@
 """A survey's table: each field's means and stocks, their change since a baseline, and the whole farm's."""
 
+import gc
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,7 +27,6 @@ from soilprobe_export.geography.fields import read_fields
 from soilprobe_export.library.cells import fold
 from soilprobe_export.library.options import FilePath, Input, is_path, one_or_several
 from soilprobe_export.library.wording import count, some
-from soilprobe_export.sampling.plan_files import read_plan
 from soilprobe_export.sampling.strata import read_strata
 from soilprobe_export.surveys.answers import (
     Answer,
@@ -94,9 +95,26 @@ def read_land(
         raise InputError("`strata` are cut to the fields: give their `boundary` too")
     fields = read_fields(Path(boundary)) if boundary else []
     parts, notes = read_strata(Path(strata), fields) if strata else ([], [])
-    return Land([] if plan is None else [read_plan(plan)], fields, parts), notes
+    if plan is None:
+        return Land((), fields, parts), notes
+    from soilprobe_export.sampling.plan_files import read_plan  # It loads GDAL.
+
+    return Land([read_plan(plan)], fields, parts), notes
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Cores are millions of small objects in no cycle. Searching them for cycles takes a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
 def run_survey(
     source: CoreSource,
     *,

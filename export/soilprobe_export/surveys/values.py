@@ -71,7 +71,7 @@ class CoreValue:
         return _moved(self.best, -moved) if self.scans else None
 
     def moved(self, by: float) -> "CoreValue":
-        return replace(self, best=_moved(self.best, by))
+        return replace(self, best=_moved(self.best, by)) if by else self
 
     @property
     def flags(self) -> list[str]:

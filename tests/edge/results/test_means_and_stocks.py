@@ -10,7 +10,7 @@ from soilprobe_edge.log.reader import read_log
 from soilprobe_edge.results.export import Selection, open_export
 from soilprobe_edge.results.intervals import EVERY_DEPTH
 from soilprobe_edge.results.means import Means
-from soilprobe_edge.results.soil_column import SoilColumn
+from soilprobe_edge.results.soil_column import FineEarth, SoilColumn
 from soilprobe_edge.results.stocks import StockSurvey, stock_options
 from tests.edge.results.logs import add_core, table
 from tests.support import refusal
@@ -174,13 +174,13 @@ def test_squeezing_a_core_never_changes_its_equivalent_mass_stock(layers, squeez
             depth = Depth(round(top / by, 6), round((top := top + thickness) / by, 6))
             carbon.append((depth, Estimate(share, share, share)))
             density.append((depth, mass * by))
-        return SoilColumn(carbon, density, [(EVERY_DEPTH, 0.1)]), top
+        return SoilColumn(carbon, FineEarth(density, [(EVERY_DEPTH, 0.1)])), top
 
     (loose, bottom), (pressed, _) = column(1), column(squeeze)
     interval = Depth(bottom / 4, bottom * 0.9)
-    same_soil = pressed.equivalent_interval(loose.mass_span(interval))
+    _, same_soil = pressed.equivalent_mass(loose.mass_span(interval))
     expected = loose.fixed_depth(interval).estimate.value
-    assert pressed.fixed_depth(same_soil).estimate.value == pytest.approx(expected, abs=1e-2)
+    assert same_soil.estimate.value == pytest.approx(expected, abs=1e-2)
 
 
 def test_a_field_is_one_however_it_is_typed(compacted):

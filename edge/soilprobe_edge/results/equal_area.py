@@ -1,4 +1,4 @@
-"""The two splines of soil science: the equal-area spline down a core, and Hyman's for equivalent soil mass."""
+"""The equal-area spline, which turns the means of a core's layers into a smooth curve."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,35 +49,3 @@ class EqualAreaSpline:
         values += lower * (down - inside)
         values[(cm < self.tops[0]) | (cm > self.bottoms[-1])] = np.nan
         return np.asarray(values)
-
-
-def hyman_spline(x: ArrayLike, y: ArrayLike, at: ArrayLike) -> Floats:
-    """A cubic spline through a rising curve that never falls between its points, as R's `method = "hyman"`.
-
-    `x` is [points] and rises strictly, and `y` is [points]. `at` lies within `x`, and the result has its shape.
-    """
-    x, y, at = (np.asarray(numbers, dtype=float) for numbers in (x, y, at))
-    widths = np.diff(x)
-    secants = np.diff(y) / widths
-    around = np.concatenate([secants[:1], secants, secants[-1:]])
-    slopes = np.clip(_cubic_slopes(widths, secants), 0, 3 * np.minimum(abs(around[:-1]), abs(around[1:])))
-    piece = np.clip(np.searchsorted(x, at, side="right") - 1, 0, len(widths) - 1)
-    width, secant, left, right = widths[piece], secants[piece], slopes[piece], slopes[piece + 1]
-    along = (at - x[piece]) / width
-    bend = 3 * secant - 2 * left - right + along * (left + right - 2 * secant)
-    return np.asarray(y[piece] + width * along * (left + along * bend))
-
-
-def _cubic_slopes(widths: Floats, secants: Floats) -> Floats:
-    """At each point. Each end has the third derivative of the cubic through its four nearest points."""
-    if len(widths) == 1:
-        return np.repeat(secants, 2)
-    matrix = np.diag(np.concatenate([-widths[:1], 2 * (widths[:-1] + widths[1:]), -widths[-1:]]))
-    matrix += np.diag(widths, 1) + np.diag(widths, -1)
-    turns = np.concatenate([[0], np.diff(secants), [0]])
-    if len(widths) > 2:
-        third = np.diff(turns[1:-1] / (widths[:-1] + widths[1:])) / (widths[:-2] + widths[1:-1] + widths[2:])
-        turns[0], turns[-1] = third[0] * widths[0] ** 2, -third[-1] * widths[-1] ** 2
-    bends = np.linalg.solve(matrix, turns)
-    last = secants[-1] + widths[-1] * (bends[-2] + 2 * bends[-1])
-    return np.append(secants - widths * (bends[1:] + 2 * bends[:-1]), last)
