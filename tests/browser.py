@@ -1,6 +1,7 @@
 """Headless Chromium as a phone. The page's benchmark uses it too."""
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -25,3 +26,8 @@ def open_chromium():
         yield playwright.chromium.launch(
             executable_path=CHROMIUM, args=[offline, "--disable-gpu", "--disable-quic"]
         )
+
+
+def printed_pages(page):
+    """How many sheets of A4 it takes."""
+    return len(re.findall(rb"/Type /Page\b", page.pdf(format="A4", prefer_css_page_size=True)))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from soilprobe_edge.domain import profile as profiles
 from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth, require_downward
-from soilprobe_edge.domain.profile import Estimate, Layer, Profile
+from soilprobe_edge.domain.profile import Estimate, LabLayer, Layer, Profile
 from soilprobe_edge.domain.survey import LONGEST_PAUSE
 from soilprobe_edge.domain.units import Quantity, factors_of, plain_unit
 from soilprobe_edge.errors import InputError
@@ -49,10 +49,20 @@ class StockProperty:
     def of_target(self, target: str) -> LayerSource:
         """From the lab's values of a core, or if it has none from the probe's."""
         return lambda profile: [
-            (layer.depth, self.factor(target, layer) * layer.estimates[target].value)
+            (layer.depth, self._checked(target, profile, layer))
             for layer in lab_layers(profile, target) or profile.layers
             if target in layer.estimates
         ]
+
+    def _checked(self, target: str, profile: Profile, layer: Layer) -> float:
+        """A measurement that no soil has is a slip, or in another unit. A prediction is taken as it comes."""
+        value = self.factor(target, layer) * layer.estimates[target].value
+        if isinstance(layer, LabLayer):
+            try:
+                self.given(value / next(iter(self.factors.values())))
+            except InputError as error:
+                raise InputError(f"core {profile.core.name}: {error}") from None
+        return value
 
     def estimates(
         self, target: str, layers: Sequence[Layer], times: float = 1.0

@@ -211,7 +211,9 @@ class _CoreTable:
         for unit in set(units):
             lowest, highest = bounds_of(unit)
             beyond = ((lab < lowest) | (lab > highest)) & (np.array(units) == unit)
-            self._refuse(beyond, f"has a {name} that cannot be in {unit}: correct the value or the unit")
+            self._refuse(
+                beyond, f"has a value of {name} that cannot be in {unit}: correct the value or the unit"
+            )
         scans = np.where(measured[:, None], np.nan, np.column_stack([value, low, high]))
         return _Target(name, units, scans.tolist(), lab.tolist())
 

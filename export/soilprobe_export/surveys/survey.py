@@ -325,7 +325,7 @@ def _require_an_answer(answers: Sequence[Answer]) -> None:
     if not any(answer.mean for answer in answers):
         first = answers[0]
         why = Counter(reason for _, reason in first.left_out).most_common(1)[0][0]
-        raise InputError(f"no core has a {first.name} at {first.quantity.interval}: {why}")
+        raise InputError(f"no core has a value of {first.name} at {first.quantity.interval}: {why}")
 
 
 def _omissions(answers: Sequence[Answer]) -> list[str]:

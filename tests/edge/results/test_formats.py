@@ -153,18 +153,18 @@ def test_the_report_is_whole_and_honest(data):
         "0-30 cm 72.0 (54.0 to 90.0) 72.0 (54.0 to 90.0)",
         "Wetter than the model can serve",
         "Not a measurement: emulated instruments",
-        "2 of the cores had no GPS position",
         "3.75 to 4.75 range only",
         "135 to 171 range only",
     ):
         assert wanted in words
+    assert words.count("1 of the cores had no GPS position") == 2
     assert "4.25" not in words
 
 
 def test_many_targets_are_split_into_tables_that_fit_a_page(tmp_path):
     add_core(tmp_path, "A", {(0, 10): (*range(11, 21),)}, units={f"t{n}": None for n in range(10)})
     tables = re.findall("<table>.*?</table>", written(tmp_path, "report.html").read_text(), re.DOTALL)
-    assert [len(re.findall(r"<b>\d\d\.0</b>", one)) for one in tables] == [3, 3, 3, 1]
+    assert [len(re.findall(r"<b>\d\d\.0</b>", one)) for one in tables] == [4, 4, 2]
 
 
 def test_a_plan_has_north_up_and_one_scale_even_across_the_date_line():

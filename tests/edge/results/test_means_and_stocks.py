@@ -6,14 +6,16 @@ from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import Estimate, Layer, Profile
+from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.reader import read_log
+from soilprobe_edge.page.downloads import download
 from soilprobe_edge.results.export import Selection, open_export
 from soilprobe_edge.results.intervals import EVERY_DEPTH
 from soilprobe_edge.results.means import Means
 from soilprobe_edge.results.soil_column import FineEarth, SoilColumn
 from soilprobe_edge.results.stocks import StockSurvey, stock_options
 from tests.edge.results.logs import add_core, table
-from tests.support import refusal
+from tests.support import refusal, run
 
 STOCKS = "--stocks 0-30 --carbon carbon --bulk-density"
 SHEET = "core,top_cm,bottom_cm,bulk_density_g_cm3\nloose,0,30,1.20\npressed,0,25,1.44\npressed,25,40,1.44\n"
@@ -50,16 +52,93 @@ def test_a_signed_property_is_not_clamped(data):
     assert table(data, "--means 0-30", "carbon") == [("-1",)]
 
 
-def test_standard_intervals_stop_at_holes_and_carry_flags(data):
+def test_standard_intervals_mark_filled_gaps_and_carry_flags(data):
     add_core(data, "A", {(0, 10): 4, (10, 20): 2, (20, 30): None, (30, 60): 1, (70, 100): 1}, flags=["moist"])
-    assert table(data, "--means standard", "bottom_cm", "carbon", "flags", "missing") == [
-        ("5", "4", "moist", ""),
-        ("15", "3", "moist", ""),
-        ("30", "", "", "no predictions at 20-30 cm"),
-        ("60", "1", "moist", ""),
-        ("100", "", "", "no predictions at 60-70 cm"),
-        ("200", "", "", "no predictions at 100-200 cm"),
+    rows = table(data, "--means standard", "carbon", "flags", "missing")
+    assert [rows[index] for index in (0, 1, 3, 5)] == [
+        ("4", "moist", ""),
+        ("3", "moist", ""),
+        ("1", "moist", ""),
+        ("", "", "no predictions at 100-200 cm"),
     ]
+    assert (rows[2][1:], rows[4][1:]) == (("moist;gaps_filled", ""),) * 2
+    assert 4 / 3 < float(rows[2][0]) < 2
+
+
+def test_cores_sampled_at_intervals_get_a_stock_that_says_so(data):
+    falling = {(top, top + 10): 3 - (top + 5) / 40 for top in (0, 30, 60, 90)}
+    add_core(data, "A", falling)
+    add_core(data, "no top", dict(list(falling.items())[1:]))
+    rows = "".join(f",{top},{bottom},1.2\n" for top, bottom in falling)
+    (data / "density.csv").write_text("core,top_cm,bottom_cm,bulk_density_g_cm3\n" + rows)
+    options = "--stocks 0-100,0-110 --carbon carbon --bulk-density density.csv"
+    whole, deeper, *no_top = table(data, options, "stock_t_ha", "esm_stock_t_ha", "flags", "missing")
+    assert [*map(float, whole[:2]), whole[2]] == [
+        *[pytest.approx(1.2 * 100 * 1.75, rel=1e-6)] * 2,
+        "gaps_filled",
+    ]
+    assert deeper[:2] == no_top[0][:2] == ("", "")
+    assert "no carbon predictions at 100-110 cm" in deeper[3]
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "stock"),
+    [
+        ("oc_pct", "", "72"),
+        ("Total_C", "", "72"),
+        ("OrganicCarbon", "", "72"),
+        ("som_pct", "", "41.76"),
+        ("organic_matter", "--carbon-factor 0.5", "36"),
+        ("lab_7", "--carbon-factor 1", "72"),
+    ],
+)
+def test_organic_matter_takes_a_stated_factor(data, target, options, stock):
+    add_core(data, "A", {(0, 30): 2}, units={target: "%"})
+    [row] = table(
+        data, f"--stocks 0-30 --carbon {target} --bulk-density 1.2 {options}", "stock_t_ha", "assumptions"
+    )
+    assert row[0] == stock
+    assert (f" times {target}" in row[1]) == (stock != "72")
+
+
+@pytest.mark.parametrize("target", ["clay_pct", "caco3_pct", "inorganic_carbon", "c_n", "total_n_pct", "ca"])
+def test_nothing_else_gives_a_carbon_stock(data, target):
+    add_core(data, "A", {(0, 30): 2}, units={target: "%"})
+    said = refusal("results", "--stocks", "0-30", "--carbon", target, "--bulk-density", 1.2, "--data", data)
+    assert f"{target} is not named as carbon or as organic matter" in said
+    with pytest.raises(InputError, match="not named as carbon"):
+        download(data, {"stocks": "0-30", "carbon": target, "density": "1.2"})
+
+
+def test_each_survey_and_field_takes_its_own_rows_of_a_density_sheet(data):
+    for field, day in (("north", "2026-05-01"), ("north", "2030-05-01"), ("south", "2026-05-01")):
+        add_core(data, "c1", {(0, 30): 2}, field=field, day=day)
+    for column, first, second in (("date", "2026-04-28", "2030-05-09"), ("survey", "2026", "2030")):
+        rows = f"c1,North,{first},0,30,1.0\nc1,north,{second},0,30,1.5\nc1,south,{first},0,30,1.2\n"
+        (data / "density.csv").write_text(f"core,field,{column},top_cm,bottom_cm,bulk_density_g_cm3\n{rows}")
+        assert sorted(table(data, f"{STOCKS} density.csv", "field", "date", "stock_t_ha")) == [
+            ("north", "2026-05-01", "60"),
+            ("north", "2030-05-01", "90"),
+            ("south", "2026-05-01", "72"),
+        ]
+
+
+def test_the_logs_own_densities_stones_and_lab_values_need_no_option(data):
+    for day in ("2026-05-01", "2030-05-01"):
+        add_core(data, "c1", {(0, 10): 2, (10, 30): 2}, field="north", day=day, units={"oc_pct": "%"})
+    (data / "lab.csv").write_text(
+        "core,field,survey,top_cm,bottom_cm,bulk_density_g_cm3,stones_vol_pct,oc_pct\n"
+        "c1,north,2026,0,30,1.0,,3\nc1,north,2030,0,30,1.5,20,\n"
+    )
+    run("lab", "add", "lab.csv", "--unit", "oc_pct=%", "--data", data)
+    columns = "stock_t_ha", "stock_t_ha_lab", "esm_stock_t_ha"
+    assert table(data, "--stocks 0-30 --carbon oc_pct", *columns) == [("60", "90", "60"), ("72", "", "60")]
+    assert table(data, "--means 0-30 --survey 2026", "oc_pct", "oc_pct_lab") == [("2", "3")]
+    for _ in range(2):  # The second time, it replaces its own.
+        run("results", "--stocks", "0-30", "--carbon", "oc_pct", "--data", data, "-o", "stocks.csv")
+    report = run("results", "--format", "html", "--data", data).stdout
+    assert "Lab 3.00" in report
+    assert report.count('<circle class="lab"') == 1
 
 
 @pytest.mark.parametrize("reference", ["", "--reference loose", "--reference-mass 3600"])
@@ -153,7 +232,9 @@ def test_stones_in_an_undeclared_unit_are_not_ignored(compacted, name):
         ("%", f"{STOCKS} 1.2 --means 0-30", "holds one table"),
         ("%", f"{STOCKS} density.csv", "line 2: more cells than the header"),
         ("%", "--stocks 0-30 --carbon soc --bulk-density 1", "no target 'soc'"),
-        ("%", "--stocks 0-30 --carbon carbon", "need all of"),
+        ("%", "--stocks 0-30 --carbon carbon", "have no bulk density"),
+        ("%", "--stocks 0-30 --bulk-density 1", "need both"),
+        ("%", f"{STOCKS} 1.2 --carbon-factor 1.72", "such as 0.58"),
         ("%", "--means 30-0", "cannot read the intervals"),
     ],
 )
