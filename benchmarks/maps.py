@@ -5,8 +5,8 @@ The peers are installed apart from the project:
     python -m venv pykrige && pykrige/bin/pip install pykrige
     micromamba create -p ./gstat -c conda-forge r-gstat
 
-Each is given the variogram that `map` fitted, and is timed on its kriging alone. `map` is timed whole, from
-starting Python to its last file.
+Each is given the variogram that `map` fitted, and is timed on its kriging alone. `map` is timed whole: it also
+reads, fits, cross-validates, draws and writes, and the command also starts Python.
 """
 
 import io
@@ -81,11 +81,11 @@ def speed(folder, count):
     print(
         f"{count:,} cores: command {command}, {harness.peak_gigabytes(*arguments):.2f} GB; function {function}"
     )
-    return arguments, row, command.clock
+    return arguments, row, command.clock, function.clock
 
 
 def against_peers(folder, peers):
-    arguments, row, seconds = speed(folder, 300)
+    arguments, row, command_s, function_s = speed(folder, 300)
     variogram = [str(row[name]) for name in ("partial_sill", "range_m", "nugget")]
     harness.soilprobe(*arguments, "--variogram", ",".join(["exponential", *variogram]))
     with (
@@ -102,7 +102,8 @@ def against_peers(folder, peers):
         taken = float(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
         difference = np.abs(np.loadtxt(folder / "kriged.csv", delimiter=",") / ours - 1).max()
         print(
-            f"  {name}: {taken:.1f} s, {taken / seconds:.1f}x the command; its map differs by at most {difference:.0e}"
+            f"  {name}: {taken:.1f} s, {taken / command_s:.1f}x the command and {taken / function_s:.1f}x the function; "
+            f"its map differs by at most {difference:.0e}"
         )
 
 

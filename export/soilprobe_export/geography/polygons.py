@@ -16,6 +16,7 @@ from shapely import Geometry
 
 from soilprobe_edge.domain.core import field_key
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.tables import format_cell
 from soilprobe_export.geography.projection import (
     WGS_84,
     WIDEST_FIELD_M,
@@ -48,6 +49,7 @@ def read_polygons(
     column: str | None = None,
     layer: str | None = None,
     crs: str | None = None,
+    touching: Geometry | None = None,
 ) -> dict[str, Geometry]:
     """Multipolygons by name, none overlapping another. Those with one name are joined.
 
@@ -56,6 +58,7 @@ def read_polygons(
             without a name takes its layer's, with a number.
         layer: Needed only for a GeoPackage with several layers of polygons.
         crs: The coordinate system, for a file that does not state it.
+        touching: Polygons that are nowhere near this are passed over, as most of a county's soil map is.
     """
     if not path.is_file():
         raise InputError(f"there is no file {path}: check the path")
@@ -66,6 +69,8 @@ def read_polygons(
     for title, stated_crs, shapes, columns in _layers_with_polygons(path, layer):
         names = _names(path, title, columns, usual_columns, column, len(shapes))
         for name, shape in zip(names, _in_degrees(path, shapes, stated_crs, crs), strict=True):
+            if touching and not shape.envelope.intersects(touching):
+                continue
             name = spellings.setdefault(field_key(name), name)
             parts.setdefault(name, []).extend(_valid(path, name, part) for part in shapely.get_parts(shape))
     return _apart(path, {name: polygons_in(shapely.union_all(own)) for name, own in parts.items()})
@@ -88,6 +93,12 @@ def _layers_with_polygons(
     except _UNREADABLE as error:
         raise InputError(f"{path} cannot be read: {_cause(path, error)}") from None
     layers = [layer for layer in layers if not wanted or fold(layer[0]) == fold(wanted)]
+    for _, _, shapes, _ in layers:
+        # GDAL gives no geometry for one that it cannot parse, and a field must not go missing for a slip in typing.
+        if path.suffix.lower().endswith("json") and (missing := shapely.is_missing(shapes)).any():
+            raise InputError(
+                f"{path}: feature {missing.argmax() + 1} has no geometry that can be read: mend or remove it"
+            )
     # A boundary that was walked is saved as a line. Beside polygons, a line is a track or a ditch.
     for enclosed in (_polygons, _inside_of_line):
         found = []
@@ -138,7 +149,8 @@ def _names(
     path: Path, title: str, columns: dict[str, Any], usual: Sequence[str], column: str | None, count: int
 ) -> list[str]:
     texts = {
-        name: [" ".join(tidy(as_text(cell)).split()) for cell in cells] for name, cells in columns.items()
+        name: [" ".join(format_cell(tidy(as_text(cell))).split()) for cell in cells]
+        for name, cells in columns.items()
     }
     plain = {re.sub(r"[\W_]", "", fold(name)): name for name, cells in texts.items() if any(cells)}
     if column:
@@ -193,7 +205,7 @@ def _invalid(path: Path, name: str, polygon: Geometry) -> InputError:
 def _apart(path: Path, named: dict[str, Geometry]) -> dict[str, Geometry]:
     """A sliver that two shapes share goes to the earlier."""
     names, shapes = list(named), list(named.values())
-    for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T:
+    for first, second in shapely.STRtree(shapes).query(shapes, "intersects").T if shapes else ():
         if first < second and (shared := (shapes[first] & shapes[second]).area):
             if shared > _MOST_OVERLAP * min(shapes[first].area, shapes[second].area):
                 raise InputError(

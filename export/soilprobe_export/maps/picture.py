@@ -1,7 +1,6 @@
 """Maps as matplotlib figures. Lengths on paper are in inches, and those of text and dots in points."""
 
 import io
-import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,7 @@ from scipy.spatial.distance import pdist
 from shapely import Geometry
 
 from soilprobe_edge.arrays import Floats
+from soilprobe_edge.results.charts import place_labels, short_names
 from soilprobe_edge.results.wording import sentence
 from soilprobe_edge.tables import format_cell
 from soilprobe_export.geography.fields import Field
@@ -30,9 +30,7 @@ from soilprobe_export.maps.zones import Zone
 
 _WIDTH, _TALLEST_MAP, _KEY_WIDTH, _SCALE_HEIGHT = 6.7, 4.2, 1.1, 0.35
 _POINTS_PER_INCH = 72
-_LABEL_SIZE, _MOST_LABELS, _LONGEST_LABEL = 7, 80, 14
-_LEAST_LABELLED = 0.8
-_LABEL_SIDES = (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
+_LABEL_SIZE, _MOST_LABELS, _LEAST_LABELLED = 7, 80, 0.8
 _LAG_CLASSES, _MOST_IN_LAGS = 12, 1500
 _COLOURS, _ERROR_COLOURS, _RATE_COLOURS = "YlGnBu", "Purples", "YlOrBr"
 _STYLE: Any = {
@@ -231,7 +229,7 @@ class _View:
             )
             self._colour_key(dots, label)
         if len(xy) <= _MOST_LABELS:
-            self._labels(xy, _shortened(names), dot / 2)
+            self._labels(xy, short_names(names), dot / 2)
 
     def _colour_key(self, colours: Any, label: str) -> None:
         self._figure.colorbar(colours, _panel(self._figure, self._key), label=label)
@@ -248,37 +246,22 @@ class _View:
         self.axes.text(east, south, "N ↑", va="center", ha="right")
 
     def _labels(self, xy: Floats, names: Sequence[str], radius: float) -> None:
-        """Each goes on the first side of its dot where it covers no dot or label. One that fits nowhere is left off."""
-        points_per_m = _POINTS_PER_INCH / self._m_per_inch
-        dots, limits = xy * points_per_m, self._limits * points_per_m
-        centres, halves, placed = dots, np.full(dots.shape, radius), []
-        font, halo = FontProperties(size=_LABEL_SIZE), [withStroke(linewidth=2, foreground="white")]
-        for dot, name in zip(dots, names, strict=True):
-            half = (
-                np.array(
-                    [text_to_path.get_text_width_height_descent(name, font, False)[0] + 2, _LABEL_SIZE + 2]
-                )
-                / 2
-            )
-            for centre in dot + np.array(_LABEL_SIDES) * (half + radius + 0.1):
-                within = (centre - half >= limits[0]).all() and (centre + half <= limits[1]).all()
-                if within and (np.abs(centres - centre) >= halves + half).any(axis=1).all():
-                    placed.append((centre / points_per_m, name))
-                    centres, halves = np.vstack([centres, centre]), np.vstack([halves, half])
-                    break
-        # In a crowd, nobody can tell whose label is whose.
-        for (x, y), name in placed if len(placed) >= _LEAST_LABELLED * len(names) else ():
+        points_per_m, font = _POINTS_PER_INCH / self._m_per_inch, FontProperties(size=_LABEL_SIZE)
+        sizes = np.array(
+            [
+                (text_to_path.get_text_width_height_descent(name, font, False)[0], _LABEL_SIZE)
+                for name in names
+            ]
+        )
+        placed = place_labels(xy * points_per_m, radius, sizes + 2, self._limits * points_per_m)
+        if len(placed) < _LEAST_LABELLED * len(names):
+            return  # In a crowd, nobody can tell whose label is whose.
+        halo = [withStroke(linewidth=2, foreground="white")]
+        for index, centre in placed.items():
+            x, y = centre / points_per_m
             self.axes.text(
-                x, y, name, size=_LABEL_SIZE, ha="center", va="center", path_effects=halo, zorder=5
+                x, y, names[index], size=_LABEL_SIZE, ha="center", va="center", path_effects=halo, zorder=5
             )
-
-
-def _shortened(names: Sequence[str]) -> list[str]:
-    """Without the words that all begin with. A long one loses its start, since its number is at its end."""
-    starts = (names[0][: gap.end()] for gap in re.finditer(r"[\W_]+(?=[^\W_])", names[0]))
-    shared = max((start for start in starts if all(name.startswith(start) for name in names)), default="")
-    ends = [name.removeprefix(shared) for name in names]
-    return [end if len(end) <= _LONGEST_LABEL else f"…{end[1 - _LONGEST_LABEL :]}" for end in ends]
 
 
 def _draw_variogram(axes: Axes, surface: Surface) -> None:

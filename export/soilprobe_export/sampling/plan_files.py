@@ -18,7 +18,7 @@ from soilprobe_edge.domain.position import Position
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.files import replacing, require_writable, text_output
 from soilprobe_edge.log.plans import Point, SamplingPlan, Stratum
-from soilprobe_edge.tables import Cell, write_csv
+from soilprobe_edge.tables import Cell, format_cell, write_csv
 from soilprobe_export.geography.layers import write_layer
 from soilprobe_export.geography.projection import require_on_farmland
 from soilprobe_export.library.lab_sheet import read_lab_sheet
@@ -101,7 +101,7 @@ def _write_gpx(plan: SamplingPlan, path: Path) -> None:
             "desc": about,
             "type": "spare" if point.spare else "core",
         }.items():
-            ElementTree.SubElement(waypoint, tag).text = text
+            ElementTree.SubElement(waypoint, tag).text = format_cell(text)
     ElementTree.indent(root)
     ElementTree.ElementTree(root).write(path, "UTF-8", xml_declaration=True)
 
@@ -150,6 +150,10 @@ def _from_table(given: Input) -> SamplingPlan:
     source = open_source(given, ReadOptions())
     table, _ = read_lab_sheet(source, COLUMNS, beside_spectra=False)
     positions = np.column_stack([table.values("longitude"), table.values("latitude")])
+    if (unplaced := np.isnan(positions).any(axis=1)).any():
+        raise InputError(
+            f"{table.column('core').places[unplaced.argmax()]} has no position: give it one, or remove it"
+        )
     require_on_farmland(positions, source)
     names, fields, strata = (table.column(name).text for name in ("core", "field", "stratum"))
     weights = [None if np.isnan(weight) else weight for weight in table.values("weight").tolist()]

@@ -33,14 +33,13 @@ def read_strata(
 
     Land that the file does not cover is the stratum `other`. One under 2 % of its field joins its neighbours.
     """
-    polygons = (
-        read_polygons(path, _NAME_COLUMNS, column=column, crs=crs)
-        if path.suffix.lower() in SUFFIXES
-        else None
-    )
+    polygons = None
+    if path.suffix.lower() in SUFFIXES:
+        farm = shapely.GeometryCollection([field.outline for field in fields]).envelope
+        polygons = read_polygons(path, _NAME_COLUMNS, column=column, crs=crs, touching=farm)
     strata, notes, covered = [], [], False
     for field in fields:
-        parts = _cut(polygons, field) if polygons else _classes(path, field)
+        parts = _classes(path, field) if polygons is None else _cut(polygons, field)
         covered |= bool(parts)
         rest = field.in_metres - shapely.union_all(list(parts.values()))
         parts[_UNCOVERED] = polygons_in(rest | parts.get(_UNCOVERED, shapely.Polygon()))

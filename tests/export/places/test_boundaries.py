@@ -131,6 +131,11 @@ def test_a_damaged_file_is_refused(name, content):
         read_fields(Path(name))
 
 
+def test_a_field_that_gdal_cannot_parse_does_not_just_go_missing(farm):
+    farm.write_text(farm.read_text().replace('"Polygon"', '"Poligon"', 1))
+    assert "feature 1 has no geometry" in refusal("plan", farm, "-n", 9)
+
+
 def test_a_shapefile_without_its_index_says_so(farm):
     gdal("ogr2ogr", "a.shp", farm)
     Path("a.shx").unlink()

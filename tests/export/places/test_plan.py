@@ -75,7 +75,8 @@ def test_strata_fill_the_field_without_slivers(farm, kind):
             name: shapely.box(west, -9, east, 409)
             for name, west, east in [(1, -9, 100), (2, 100, 500), (3, 590, 700)]
         }
-        strata = geojson(Path("s.geojson"), boxes, "Zone")
+        far_and_faulty = shapely.Polygon([(5000, 0), (5099, 99), (5099, 0), (5000, 99)])
+        strata = geojson(Path("s.geojson"), boxes | {4: far_and_faulty}, "Zone")
     points = soilprobe.plan(farm, 12, fields="North", strata=strata, data="data")
     assert points.groupby("stratum").weight.sum().to_dict() == pytest.approx(
         {"1": 4, "2": 15, "other": 4}, rel=0.02
@@ -233,6 +234,7 @@ def test_a_plan_is_kept_once_and_replaces_only_those_that_no_core_followed(farm)
         ("farm.geojson --precision 0.001 --sd 10", "over 10,000 cores"),
         ("farm.geojson -n 9 --strata ec.tif", "they are not classes"),
         ("farm.geojson -n 9 --strata elsewhere.tif", "does not cover any"),
+        ("farm.geojson -n 9 --strata elsewhere.json", "does not cover any"),
         ("farm.geojson -n 9 --covariate elsewhere.tif", "values for only 0% of North"),
         ("farm.geojson -n 9 --covariate nowhere.tif", "states no coordinate system"),
         ("farm.geojson -n 9 --covariate farm.geojson", "cannot be read as a raster"),
@@ -245,6 +247,7 @@ def test_bad_input_gets_one_line(farm, arguments, message):
     geotiff(Path("classes.tif"), lambda x, y: x > 200)
     geotiff(Path("ec.tif"), np.add)
     geotiff(Path("elsewhere.tif"), np.add, west=9000)
+    geojson(Path("elsewhere.json"), {"a": shapely.box(9000, 0, 9100, 100)})
     geotiff(Path("nowhere.tif"), np.add, crs=None)
     cores(10).to_csv("cores.csv")
     cores(10).rename(columns={"longitude": "latitude", "latitude": "longitude"}).to_csv("swapped.csv")
