@@ -128,7 +128,7 @@ def test_a_prediction_is_near_the_clean_one_and_can_be_made_again(tmp_path, synt
         for result, low, high in zip(scanned, clean.low, clean.high, strict=True):
             values = [estimate.value for estimate in result.estimates.values()]
             assert np.all((low < values) & (values < high))
-            again = predict(model, logged_spectrum(log, result.scan_id), probe=log.probe_of(result.scan_id))
+            again = predict(model, logged_spectrum(log, result.scan_id), probe=result.instrument)
             assert again == (result.estimates, result.flags)
 
 

@@ -100,13 +100,20 @@ class Export:
         # Practice must not be mapped or averaged with measurements, unless it is asked for by name.
         self._chosen = real if real and not (selection.cores or selection.core_id) else admitted
         self.practice_left_out = len(admitted) - len(self._chosen)
-        self._targets = targets_of(log.models.values())
+        self._targets, self._measured = targets_of(log.models.values()), list(log.lab.units)
         # This is rare, and only then are the cores read for it.
         if _in_two_units([*(model.units for model in log.models.values()), log.lab.units]):
             self._require_one_unit_each()
         self.means = Means(means) if means else None
         self.stocks = (
-            StockSurvey(stocks, self._targets, self.profiles(), self._peers(stocks)) if stocks else None
+            StockSurvey(
+                stocks,
+                list(dict.fromkeys([*self._targets, *self._measured])),
+                self.profiles(),
+                self._peers(stocks),
+            )
+            if stocks
+            else None
         )
 
     def profiles(self) -> Iterator[LoggedProfile]:
@@ -121,9 +128,9 @@ class Export:
     @property
     def tables(self) -> list[ResultTable[LoggedProfile]]:
         """The depths, then the means and the stocks if they were asked for."""
-        tables = [depth_table(self._targets, list(self._log.lab.units))]
+        tables = [depth_table(self._targets, self._measured)]
         if self.means:
-            tables.append(self.means.table(self._targets))
+            tables.append(self.means.table(self._targets, self._measured))
         if self.stocks:
             tables.append(self.stocks.table())
         return tables

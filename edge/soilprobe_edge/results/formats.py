@@ -18,8 +18,8 @@ from soilprobe_edge.files import replacing, require_writable
 from soilprobe_edge.log.schema import LOG_NAME
 from soilprobe_edge.results.export import Export
 from soilprobe_edge.results.intervals import interval_table
-from soilprobe_edge.results.stocks import STOCK_DETAILS
-from soilprobe_edge.results.table import LAB_DETAILS, LAB_SUFFIX, depth_table
+from soilprobe_edge.results.stocks import EQUIVALENT_MASS, FIXED_DEPTH, STOCK_DETAILS
+from soilprobe_edge.results.table import LAB_DETAILS, LAB_SUFFIX, LAB_UNITS, depth_table
 from soilprobe_edge.tables import prediction_columns, write_csv
 
 Writer = Callable[[Export, BinaryIO], None]
@@ -138,11 +138,10 @@ def _is_our_header(header: list[str]) -> bool:
     """False if someone has added a column."""
     names = {name.rstrip("_") for name in header}
     estimates = prediction_columns(name.removesuffix("_low") for name in names if name.endswith("_low"))
-    # A `T_lab` without our own columns about it is one that somebody typed in.
-    measured = [
-        name.removesuffix(LAB_SUFFIX)
-        for name in names
-        if name.endswith(LAB_SUFFIX) and LAB_DETAILS[0] in names
-    ]
-    tables = depth_table([], measured), interval_table("stocks", [], STOCK_DETAILS, lambda profile: [])
-    return any("flags" in names and names <= {*table.header, *estimates} for table in tables)
+    # A `T_lab` without our `lab_units` beside it is one that somebody typed in.
+    lab = [name for name in names if name.endswith(LAB_SUFFIX) and LAB_UNITS in names]
+    stocks = interval_table("stocks", [], STOCK_DETAILS, lambda profile: [], (FIXED_DEPTH, EQUIVALENT_MASS))
+    tables = depth_table([], []), stocks
+    return any(
+        "flags" in names and names <= {*table.header, *estimates, *lab, *LAB_DETAILS} for table in tables
+    )

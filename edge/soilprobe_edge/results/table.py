@@ -11,7 +11,8 @@ from soilprobe_edge.log.records import DepthResult, LoggedProfile, ModelSummary
 from soilprobe_edge.tables import Cell, prediction_columns
 
 NO_ESTIMATE = (None, None, None)
-LAB_SUFFIX, LAB_DETAILS = "_lab", ("lab_units", "lab_notes")
+LAB_SUFFIX, LAB_UNITS = "_lab", "lab_units"
+LAB_DETAILS = LAB_UNITS, "lab_notes"
 
 P = TypeVar("P", bound=Profile, contravariant=True)
 

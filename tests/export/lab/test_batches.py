@@ -37,6 +37,8 @@ def test_results_have_the_labs_values_beside_the_probes():
     ]
     for _ in range(2):
         run("results", "-o", "out.csv")
+    typed = Path("out.csv").read_text().replace("lab_units", "clay_lab").replace("lab_notes", "ph_lab")
+    assert "holds more than earlier results" in refusal("results", "-o", sheet(typed, "out.csv"))
 
 
 @pytest.mark.parametrize(
