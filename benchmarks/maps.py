@@ -24,6 +24,7 @@ from scipy.spatial.distance import cdist
 import soilprobe
 from benchmarks import harness
 from benchmarks.planning import stocks
+from soilprobe_export.geography.fields import Field
 from soilprobe_export.geography.projection import Projection
 from soilprobe_export.maps.kriging import Kriging
 from soilprobe_export.maps.surface import Surface, field_around, grid_for
@@ -102,7 +103,8 @@ def against_peers(folder, peers):
         taken = float(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
         difference = np.abs(np.loadtxt(folder / "kriged.csv", delimiter=",") / ours - 1).max()
         print(
-            f"  {name}: {taken:.1f} s, {taken / command_s:.1f}x the command and {taken / function_s:.1f}x the function; "
+            f"  {name}: {taken:.1f} s, {taken / command_s:.1f}x the command "
+            f"and {taken / function_s:.1f}x the function; "
             f"its map differs by at most {difference:.0e}"
         )
 
@@ -133,6 +135,15 @@ def accuracy(data, draws=10):
             )
 
 
+def false_skill(draws=400):
+    random = np.random.default_rng(0)
+    grid = grid_for(Field("", UTM.shape_in_degrees(shapely.box(*CORNER, *CORNER + SIDE_M))))
+    for count in (10, 20, 50):
+        positions = (UTM.to_degrees(CORNER + random.random((count, 2)) * SIDE_M) for _ in range(draws))
+        share = np.mean([Surface.fit(grid, one, random.normal(size=count)).has_skill for one in positions])
+        print(f"{count} cores of pure noise: {share:.1%} of maps pass for skill")
+
+
 def main():
     parser = harness.parser(__doc__.splitlines()[0])
     parser.add_argument("--pykrige", type=Path, metavar="PYTHON", help="a Python that has PyKrige")
@@ -145,6 +156,7 @@ def main():
     if options.gstat:
         peers["gstat"] = options.gstat, GSTAT
     accuracy(options.data)
+    false_skill()
     with tempfile.TemporaryDirectory() as folder:
         against_peers(Path(folder), peers)
         speed(Path(folder), 10_000)

@@ -48,8 +48,10 @@ from soilprobe_export.cli.reading import Reader
 )
 @click.option("--sd", type=float, metavar="X", help="The standard deviation between a field's cores.")
 @click.option("--pilot", type=FILE, metavar="FILE", help="Take the SD from these cores' --target at --depth.")
-@click.option("--target", metavar="COL")
-@click.option("--depth", default="0-30", show_default=True, metavar="TOP-BOTTOM")
+@click.option("--target", metavar="COL", help="The pilot's column.")
+@click.option(
+    "--depth", default="0-30", show_default=True, metavar="TOP-BOTTOM", help="The pilot's depth in cm."
+)
 @click.option(
     "--correlation", type=float, default=0, metavar="R", help="Between two visits to a point.  [default: 0]"
 )

@@ -84,7 +84,7 @@ class Surface:
     def r2(self) -> float:
         """The share by which the held-out squared errors are less than those of the other cores' mean."""
         count = len(self.measured)
-        return float(1 - self.rmse**2 / (self.measured.var() * (count / (count - 1)) ** 2))
+        return round(float(1 - self.rmse**2 / (self.measured.var() * (count / (count - 1)) ** 2)), 9) + 0.0
 
     @property
     def coverage(self) -> float:
