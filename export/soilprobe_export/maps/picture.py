@@ -33,7 +33,7 @@ _POINTS_PER_INCH = 72
 _LABEL_SIZE, _MOST_LABELS, _LEAST_LABELLED = 7, 80, 0.8
 _LAG_CLASSES, _MOST_IN_LAGS = 12, 1500
 _COLOURS, _ERROR_COLOURS, _RATE_COLOURS = "YlGnBu", "Purples", "YlOrBr"
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 8.5,
     "axes.titlesize": 8.5,
     "axes.spines.top": False,
@@ -131,7 +131,7 @@ def rates_picture(
 
 @contextmanager
 def _figure(height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield Figure((_WIDTH, height))
 

@@ -20,8 +20,8 @@ from soilprobe_export.surveys.estimator import HALF_WIDTH_TO_SD
 LEAST_PLACES = 10
 _SAME_PLACE_M = 1.0
 _LEAST_R2 = 0.1
-_LEAST_EVIDENCE = 4.6
-"""The 90th percentile of chi-squared with two degrees of freedom. R² alone passes a third of small random fields."""
+_LEAST_EVIDENCE = 5.99
+"""The 95th percentile of chi-squared with two degrees of freedom. R² alone passes a third of small random fields."""
 _CELLS_ALONG = 250
 _ROUND_CELLS_M = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
 _REACH_IN_SPACINGS = 3
