@@ -24,17 +24,18 @@ from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.intervals import EVERY_DEPTH
 from soilprobe_export.geography.projection import require_on_farmland, to_degrees
 from soilprobe_export.library.cells import fold, has_column
-from soilprobe_export.library.lab_sheet import read_lab_sheet
+from soilprobe_export.library.lab_sheet import read_rows
 from soilprobe_export.library.options import ROLES
 from soilprobe_export.library.samples import Samples
 from soilprobe_export.library.source import Source, UnrecognisedError
 from soilprobe_export.library.tables.opening import find_table
-from soilprobe_export.library.tables.sheet import Sheet
+from soilprobe_export.library.tables.sheet import Row, Sheet
 from soilprobe_export.library.wording import count, some
 from soilprobe_export.surveys.cores import Cores, SurveyedProfile
 
 T = TypeVar("T")
 
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _GUARDED = re.compile(r"^'(?=[=+@-])")
 """Our own CSV puts a quote before text that a spreadsheet would run."""
 
@@ -51,8 +52,7 @@ def read_core_table(
     source: Source, targets: Sequence[str], units: Mapping[str, str], crs: str | None
 ) -> Cores:
     """The table's cores, with those of the `targets` that it has. `crs` is that of its columns x and y."""
-    key = find_table(source, lambda sheet: _naming_column(sheet, targets))
-    samples, notes = read_lab_sheet(source, [key], beside_spectra=False)
+    samples, notes = read_rows(*find_table(source, lambda sheet: _header(sheet, targets)))
     table = _CoreTable(samples.with_roles(source.options.declared_roles), source, targets, units, crs)
     profiles = list(table.profiles())
     if table.repeated:
@@ -62,15 +62,18 @@ def read_core_table(
     return Cores(profiles, notes, columns=list(samples.columns))
 
 
-def _naming_column(sheet: Sheet, targets: Sequence[str]) -> str:
-    """A column that every row fills, by which the header is found."""
+def _header(sheet: Sheet, targets: Sequence[str]) -> tuple[Sheet, Row, list[str]]:
+    """With the columns that name a sample, or if none does, those that place it or hold its values."""
     options = sheet.source.options
     declared = filter(None, (options.id_column, options.declared_roles.get("core")))
-    wanted = [*map(_plain, declared), "id", *ROLES["core"], *ROLES["longitude"], "x", *map(_plain, targets)]
+    naming, others = (
+        {*map(_plain, declared), "id", *ROLES["core"]},
+        {*ROLES["longitude"], "x", *map(fold, targets)},
+    )
     for row in sheet.preview:
-        names = {_plain(cell): cell for cell in row.cells}
-        if row.width > 1 and (found := next((names[name] for name in wanted if name in names), None)):
-            return found
+        found = [cell for cell in row.cells if _plain(cell) in naming]
+        if row.width > 1 and (found := found or [cell for cell in row.cells if fold(cell) in others]):
+            return sheet, row, found
     raise UnrecognisedError(f"{sheet} has no column core: add one, or name it with `roles={{'core': COL}}`")
 
 
@@ -97,7 +100,7 @@ class _CoreTable:
         self._targets = list(map(self._target, present))
         self._flags = [tuple(filter(None, cell.split(";"))) for cell in self._texts("flags", "cautions")]
         self._models, self._instruments = self._texts("model"), samples.instruments
-        self._scan_ids = self._texts("scan_id")
+        self._scan_ids, self._dates = self._texts("scan_id"), self._texts("date", "time")
         self._chances = self._amounts("inclusion_probability")
         self.repeated: list[str] = []
 
@@ -108,12 +111,13 @@ class _CoreTable:
         )
         names = [_GUARDED.sub("", core or sample or row) for core, sample, row in named]
         fields = [_GUARDED.sub("", name) for name in samples.fields]
-        times = self._times()
-        years = zip(samples.surveys, self._texts("year"), strict=True)
-        surveys = _surveys([_GUARDED.sub("", name) or year for name, year in years], fields, times)
+        read = {text: _time(text) for text in set(self._dates)}
+        times = [read[text] for text in self._dates]
+        surveys = _surveys(self._survey_names(times), fields, times)
         rows_of = defaultdict(list)
-        for row, key in enumerate(zip(map(field_key, fields), map(field_key, surveys), names, strict=True)):
-            rows_of[key].append(row)
+        keys = {name: field_key(name) for name in {*fields, *surveys, *names}}
+        for row, key in enumerate(zip(fields, surveys, names, strict=True)):
+            rows_of[tuple(map(keys.get, key))].append(row)
 
         strata, weights, areas = self._texts("stratum"), self._amounts("weight"), self._amounts("area_ha")
         emulated, synthetic = self._texts("emulated"), self._texts("synthetic_soil")
@@ -141,10 +145,10 @@ class _CoreTable:
             )
 
     def _layers(self, core: Core, rows: Sequence[int]) -> tuple[list[Layer], list[LabLayer]]:
-        """Replicates are averaged. Two logged scans of a depth are of two cores, and stay apart as an overlap."""
+        """Replicates are averaged. Rows of two logged scans, or of two days, are of two cores, and overlap."""
         rows_at = defaultdict(list)
         for row in rows:
-            rows_at[self._depths[row], self._scan_ids[row]].append(row)
+            rows_at[self._depths[row], self._scan_ids[row] or self._dates[row][:10]].append(row)
         scans, lab = [], []
         for (depth, _), same in sorted(rows_at.items()):
             if same[1:]:
@@ -181,17 +185,23 @@ class _CoreTable:
         self._refuse(~(ends[:, 0] < ends[:, 1]), "needs a top in cm and a deeper bottom")
         return [Depth(*pair) for pair in ends.tolist()]
 
-    def _times(self) -> list[str | None]:
-        """Dates that cannot be read must not let two surveys pass as one."""
-        texts = self._texts("date", "time")
-        read = {text: _time(text) for text in set(texts)}
-        unread = sorted(text for text, time in read.items() if text and not time)
-        if unread[1:] and self._has("date") and not any([*self._samples.surveys, *self._texts("year")]):
+    def _survey_names(self, times: Sequence[str | None]) -> list[str]:
+        """Of a date such as 03/04/2026 only the year is beyond doubt, and that names its survey."""
+        names = []
+        for survey, year, text, time in zip(
+            self._samples.surveys, self._texts("year"), self._dates, times, strict=True
+        ):
+            found = None if time else _YEAR.search(text)
+            names.append(_GUARDED.sub("", survey) or year or (found[0] if found else ""))
+        unread = {
+            text for text, time, name in zip(self._dates, times, names, strict=True) if not (time or name)
+        }
+        if len(unread - {""}) > 1 and self._has("date"):
             raise InputError(
-                f"{self._source} has dates such as {unread[0]!r}, which may be of several surveys: "
+                f"{self._source} has dates such as {max(unread)!r}, which may be of several surveys: "
                 "write them as 2026-05-31, or add a column survey"
             )
-        return [read[text] for text in texts]
+        return names
 
     def _positions(self) -> list[Position | None]:
         degrees = self._samples.positions

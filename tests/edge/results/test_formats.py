@@ -87,8 +87,8 @@ def test_a_workbook_has_numbers_as_numbers_and_text_as_text(data):
 @pytest.mark.parametrize(("kind", "library"), [("xlsx", "xlsxwriter"), ("gpkg", "pyogrio.raw")])
 def test_without_the_extra_a_heavy_format_says_how_to_get_it(data, monkeypatch, kind, library):
     monkeypatch.setitem(sys.modules, library, None)
-    for writer in ("workbook", "geopackage"):
-        monkeypatch.delitem(sys.modules, f"soilprobe_export.writers.{writer}", raising=False)
+    for writer in ("writers.workbook", "writers.geopackage", "geography.layers"):
+        monkeypatch.delitem(sys.modules, f"soilprobe_export.{writer}", raising=False)
     assert "pip install '.[host]'" in refusal("results", "-o", data / f"out.{kind}", "--data", data)
 
 

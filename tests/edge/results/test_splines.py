@@ -12,7 +12,7 @@ from tests.edge.results.logs import add_core, table
 
 
 def reference(shared, name):
-    return pd.read_csv(shared / f"reference/survey/{name}.csv", float_precision="round_trip")
+    return pd.read_csv(shared / f"reference/survey/{name}.csv")
 
 
 def test_the_equal_area_spline_is_that_of_mpspline2(shared):

@@ -104,7 +104,12 @@ def test_an_unproven_field_leaves_the_farms_change_unproven():
 
 @pytest.mark.parametrize(
     ("column", "earlier", "later"),
-    [("survey", "spring 2021", "autumn 2026"), ("year", 2021, 2026), ("date", "2021-05-01", "2026-05-01")],
+    [
+        ("survey", "spring 2021", "autumn 2026"),
+        ("year", 2021, 2026),
+        ("date", "2021-05-01", "2026-05-01"),
+        ("date", "1/5/2021", "1/5/2026"),
+    ],
 )
 def test_two_surveys_in_one_table_are_never_averaged(column, earlier, later):
     both = saved(pd.concat([measured(AFTER, **{column: later}), measured(BEFORE, **{column: earlier})]))

@@ -178,7 +178,7 @@ TWO = measured([1, 2])
         (TWO.assign(area_ha=[1, 2]), MEANS, "north has more than one area_ha"),
         (TWO.assign(stratum=["a", "b"], area_ha=[1, None]), MEANS, "stratum b has no area_ha or weight"),
         (TWO.assign(weight=-1), MEANS, "negative weight"),
-        (TWO.assign(date=["03/04/2021", "03/04/2026"]), MEANS, "may be of several surveys"),
+        (TWO.assign(date=["03/04/21", "03/04/26"]), MEANS, "may be of several surveys"),
         (TWO.assign(units=["oc_pct=%", "oc_pct=g/kg"]), MEANS, "in both % and g/kg"),
         (scanned([1, 2]).assign(oc_pct_low=5), MEANS, "has oc_pct outside oc_pct_low to oc_pct_high"),
     ],
