@@ -16,6 +16,7 @@ from soilprobe_edge.domain.profile import Estimate, Layer, Profile
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.table import (
     LAB_SUFFIX,
+    LAB_UNITS,
     PlacedRow,
     ResultTable,
     TableColumn,
@@ -207,6 +208,7 @@ def interval_table(
         *numbers("latitude", "longitude"),
         *texts("units", "model", "emulated", "synthetic_soil"),
         *numbers(*(name + LAB_SUFFIX for name in measured)),
+        *texts(LAB_UNITS) * bool(measured),
     ]
     return ResultTable(
         name,
@@ -233,5 +235,6 @@ def _row(
         ";".join(profile.models),
         *origin_cells(profile.core),
         *map(result.lab.get, measured),
+        *[units_cell({name: result.units.get(name) for name in result.lab})] * bool(measured),
     ]
     return PlacedRow(cells, place)

@@ -155,6 +155,7 @@ class StockSurvey:
             if analysed:
                 lab = self._result(profile, interval, self.recipe.column(profile, analysed))
                 result.lab = {name: stock.value for name, stock in lab.estimates.items() if not lab.filled}
+                result.units |= dict.fromkeys(result.lab, "t/ha")
             yield result
 
     def _result(self, profile: Profile, interval: Depth, column: SoilColumn) -> IntervalResult:

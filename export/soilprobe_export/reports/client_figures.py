@@ -18,7 +18,7 @@ from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.targets import target_label
 from soilprobe_edge.results.intervals import EVERY_DEPTH, parse_intervals
 from soilprobe_export.geography.projection import to_degrees
-from soilprobe_export.maps.picture import field_figure
+from soilprobe_export.maps.picture import STYLE, field_figure
 from soilprobe_export.maps.surface import UnmappableError
 from soilprobe_export.reports.client_words import rounded
 from soilprobe_export.surveys.answers import FieldValues
@@ -33,14 +33,6 @@ _TALLEST_MAP = 3.95
 _MOST_ACROSS = 5
 _SPREAD = 10, 90
 _INK, _BAND, _EARLIER = "#1f5c7a", "#c9e0ec", "#b3541e"
-_STYLE: Any = {
-    "font.size": 8.5,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "text.parse_math": False,  # A $ in a name is text.
-}
 # Any place would do for a picture that shows no coordinates.
 _ANY_GRID, _ITS_MIDDLE = "EPSG:32631", (500_000, 0)
 
@@ -191,7 +183,7 @@ def _panels(panels: int, height: float, **sharing: Any) -> Iterator[tuple[Figure
     """In rows of `height` inches."""
     rows = math.ceil(panels / (_MOST_ACROSS if sharing.get("sharex") else 3))
     across = math.ceil(panels / rows)
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         figure = Figure((min(_WIDTH, 0.4 + 2.8 * across), rows * height), layout="constrained")
         every = figure.subplots(rows, across, squeeze=False, **sharing).ravel().tolist()
         for spare in every[panels:]:
@@ -203,7 +195,7 @@ def _panels(panels: int, height: float, **sharing: Any) -> Iterator[tuple[Figure
 
 def _picture(title: str, figure: Figure, caption: str, tallest: float = math.inf) -> Picture:
     png = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.draw_without_rendering()
         drawn = figure.get_tightbbox().padded(0.04)  # A narrow field leaves room for a second map beside it.

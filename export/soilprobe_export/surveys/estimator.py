@@ -16,10 +16,9 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
+from soilprobe_export.sampling.sample_size import POWER, UPPER_LIMIT
 from soilprobe_export.surveys.values import CoreValue
 
-UPPER_LIMIT, POWER = 0.95, 0.8
-"""The quantile that ends a 90 % interval, and the chance of seeing the least detectable change."""
 HALF_WIDTH_TO_SD = 1 / float(ndtri(UPPER_LIMIT))
 _LEAST_LAB_CORES = 2
 _LEAST_AUDIT_CORES = 5

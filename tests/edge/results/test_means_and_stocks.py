@@ -136,6 +136,7 @@ def test_the_logs_own_densities_stones_and_lab_values_need_no_option(data):
     assert table(data, "--means 0-30 --survey 2026", "oc_pct", "oc_pct_lab") == [("2", "3")]
     for _ in range(2):  # The second time, it replaces its own.
         run("results", "--stocks", "0-30", "--carbon", "oc_pct", "--data", data, "-o", "stocks.csv")
+        run("results", "--means", "0-30", "--data", data, "-o", "means.csv")
     report = run("results", "--format", "html", "--data", data).stdout
     assert "Lab 3.00" in report
     assert report.count('<circle class="lab"') == 1
