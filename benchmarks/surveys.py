@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import parser, soilprobe, stopwatch
 
 import soilprobe as api
+from benchmarks.harness import parser, soilprobe, stopwatch
+from benchmarks.season import multiply
+from tests.edge.results.logs import add_core
 
 STOCKS = {"stocks": "0-30", "carbon": "oc_pct"}
 HALF_WIDTH = 0.45
@@ -136,6 +138,12 @@ def speed(data, _):
                 with stopwatch() as taken:
                     soilprobe("survey", now, *options)
                 print(f"{count:,} cores of four depths, {job}: {taken}")
+        log = Path(name, "data")
+        add_core(log, "A", {(top, top + 15): 2 - top / 40 for top in range(0, 60, 15)}, units={"oc_pct": "%"})
+        multiply(log, 10_000)
+        with stopwatch() as taken:
+            soilprobe("survey", "--data", log, *stocks, "--bulk-density", 1.2)
+        print(f"10,000 cores of four depths in a log, stocks: {taken}")
 
 
 if __name__ == "__main__":
