@@ -5,8 +5,9 @@ import io
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -25,12 +26,12 @@ from soilprobe_export.surveys.answers import FieldValues
 from soilprobe_export.surveys.design import FieldSample
 from soilprobe_export.surveys.places import degrees
 from soilprobe_export.surveys.survey import SurveyResult
-from soilprobe_export.surveys.values import core_means
+from soilprobe_export.surveys.values import CoreValue, core_means
 
 _WIDTH, _DOTS_PER_INCH = 6.7, 200
 _TALLEST_MAP = 3.95
 """In inches. Two such maps fit a page."""
-_MOST_ACROSS = 5
+_MOST_ACROSS, _LEAST_MAPPED = 5, 3
 _SPREAD = 10, 90
 _INK, _BAND, _EARLIER = "#1f5c7a", "#c9e0ec", "#b3541e"
 # Any place would do for a picture that shows no coordinates.
@@ -44,6 +45,10 @@ class Picture(NamedTuple):
     width_inches: float
     caption: str
 
+    @property
+    def is_narrow(self) -> bool:
+        return self.width_inches <= _WIDTH / 2
+
 
 class _Slice(NamedTuple):
     depth: Depth
@@ -53,17 +58,20 @@ class _Slice(NamedTuple):
 
 
 def field_map(values: FieldValues, title: str, label: str) -> Picture | None:
-    """None if the cores have no positions, or are too far apart to be one field's."""
+    """None if too few cores have positions, or they are too far apart to be one field's."""
     profiles, remark = [one.profile for one in values.found.values], ""
     positions = degrees([profile.position for profile in profiles])
     if np.isnan(positions).all() and any(profile.xy for profile in profiles):
         xy = np.array([profile.xy or (np.nan, np.nan) for profile in profiles])
         positions = to_degrees(xy - np.nanmedian(xy, axis=0) + _ITS_MIDDLE, _ANY_GRID)
         remark = " The table's x and y are taken as metres east and north."
-    if not (placed := np.flatnonzero(np.isfinite(positions[:, 0]))).size:
+    if len(placed := np.flatnonzero(np.isfinite(positions[:, 0]))) < _LEAST_MAPPED:
         return None
     if len(placed) < len(profiles):
         remark += f" Not shown, having no position: {len(profiles) - len(placed)} of {len(profiles)} cores."
+    if any(one.unchecked for one in values.found.values):
+        checked = "with no lab check" if values.corrected.unchecked_sources else "corrected by the lab"
+        remark = f" It shows the probe's values, {checked}.{remark}"
     names = [profiles[index].core.name for index in placed]
     try:
         figure, caption = field_figure(
@@ -144,10 +152,16 @@ def lab_against_probe(result: SurveyResult) -> Picture | None:
 
 def _slices(samples: Sequence[FieldSample], target: str) -> list[list[_Slice]]:
     """[fields][layers]"""
-    return [list(_field_slices(sample, target)) for sample in samples]
+    analysed = [
+        profile for sample in samples for profile in sample.profiles if profile.layers and profile.lab
+    ]
+    checks_at = cache(lambda depth: core_means(analysed, target, depth).values)
+    return [list(_field_slices(sample, target, checks_at)) for sample in samples]
 
 
-def _field_slices(sample: FieldSample, target: str) -> Iterator[_Slice]:
+def _field_slices(
+    sample: FieldSample, target: str, checks_at: Callable[[Depth], Sequence[CoreValue]]
+) -> Iterator[_Slice]:
     """At the depths that most of its cores share, or for horizons at the standard ones."""
     depths = Counter(
         depth
@@ -158,7 +172,7 @@ def _field_slices(sample: FieldSample, target: str) -> Iterator[_Slice]:
     for depth in shared or parse_intervals("standard"):
         found = core_means(sample.profiles, target, depth)
         if depth != EVERY_DEPTH and 2 * len(found.values) > len(sample.profiles):
-            values = FieldValues(sample, found, ())
+            values = FieldValues(sample, found, checks_at(depth))
             cores = values.corrected.values
             yield _Slice(depth, float(values.weights.shares @ cores), *np.percentile(cores, _SPREAD))
 

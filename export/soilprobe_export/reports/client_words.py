@@ -39,7 +39,7 @@ def rounded(number: float, error: float, *, signed: bool = False, like: float = 
     if 0 < error < math.inf:
         decimals = min(max(decimals, decimals_for(error, 1)), decimals_for(error, 2))
     decimals = min(decimals, _MOST_DECIMALS)
-    text = f"{round(number, decimals) + 0.0:{'+' * signed},.{max(decimals, 0)}f}"
+    text = f"{round(number, decimals) + (-0.0 if signed else 0.0):{'+' * signed},.{max(decimals, 0)}f}"
     return text.replace("-", "\N{MINUS SIGN}")
 
 
@@ -52,11 +52,10 @@ def figures(answer: Answer) -> Figures:
     ends = max(mean.low, 0) if is_amount else mean.low, mean.high
 
     def written(times: float) -> tuple[str, str]:
-        value, low, high = (
-            rounded(times * one, times * error, signed=signed, like=times * mean.value)
-            for one in (mean.value, *ends)
-        )
-        return value, f"{low} to {high}" if answer.has_interval else ""
+        def text(number: float) -> str:
+            return rounded(times * number, times * error, signed=signed, like=times * mean.value)
+
+        return text(mean.value), " to ".join(map(text, ends)) if answer.has_interval else ""
 
     total = written(answer.area_ha) if answer.area_ha and is_stock(answer.quantity) else ("", "")
     baseline = "" if answer.baseline is None else rounded(answer.baseline, error)
@@ -99,23 +98,32 @@ def depth_of(depth: Depth) -> str:
     return f"{depth.top_cm:g}\N{EN DASH}\N{WORD JOINER}{depth.bottom_cm:g}\N{NO-BREAK SPACE}cm"
 
 
-def grounds(answers: Sequence[Answer]) -> list[str]:
-    """Each phrase of the answers' basis once, with the fields and the figures that it is about if that is not all."""
-    answers = [one for one in answers if one.field != WHOLE_FARM]
+def grounds(answers: Sequence[Answer], said_of: Sequence[Answer] = ()) -> list[str]:
+    """Each phrase of the answers' basis once, with the fields and the figures that it is about if that is not all.
+
+    What has been `said_of` other answers is left out.
+    """
+    said = {phrase for one in said_of for phrase in one.basis}
     about: dict[str, list[Answer]] = {}
     for answer in answers:
         for phrase in answer.basis:
-            about.setdefault(phrase, []).append(answer)
+            if phrase not in said:
+                about.setdefault(phrase, []).append(answer)
+    every_field = {one.field for one in answers} - {WHOLE_FARM}
     sentences = []
-    for phrase, own in sorted(
-        about.items(), key=lambda pair: (pair[1][0].is_change, pair[1][0].basis.index(pair[0]))
-    ):
+    for phrase, own in sorted(about.items(), key=_in_reading_order):
         fields = {one.field for one in own}
-        there = [one for one in answers if one.field in fields and (one.is_change or not own[0].is_change)]
-        scope = [some(one.field for one in own)] * (fields != {one.field for one in answers})
+        there = [one for one in answers if one.field in fields]
+        scope = [some(one.field for one in own)] * (not fields >= every_field)
         if {one.quantity.name for one in own} != {one.quantity.name for one in there}:
             scope.append(" and ".join(dict.fromkeys(name_of(one.quantity) for one in own)))
         if {one.quantity.interval for one in own} != {one.quantity.interval for one in there}:
             scope.append(some(depth_of(one.quantity.interval) for one in own))
         sentences.append(sentence(f"{phrase} ({'; '.join(scope)})" if scope else phrase))
     return sentences
+
+
+def _in_reading_order(phrase_and_answers: tuple[str, list[Answer]]) -> tuple[bool, int]:
+    """Phrases of one kind have one place in every basis."""
+    phrase, (first, *_) = phrase_and_answers
+    return first.field == WHOLE_FARM, first.basis.index(phrase)

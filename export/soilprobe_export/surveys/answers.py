@@ -121,7 +121,7 @@ def change_answer(
         weights = now.weights
         earlier = correct(before.found.values, weights.shares, before.survey)
         change, baseline = now.corrected.change_from(earlier, weights), float(weights.shares @ earlier.values)
-        basis = [f"paired: {count(len(pairs), 'place')} cored in both surveys"]
+        basis = ["paired: each place is compared with itself"]
     else:
         earlier = before.corrected
         means = now.corrected.mean(now.weights), earlier.mean(before.weights)
@@ -158,7 +158,7 @@ def farm_answer(answers: Sequence[Answer]) -> Answer:
     """The fields are its strata. One whose error is not known is left out."""
     first, known = answers[0], [(one, one.mean) for one in answers if one.mean and one.has_interval]
     left_out = [pair for one in answers for pair in one.left_out]
-    basis = [f"without {some(one.field for one in answers if not one.has_interval)}"] * (
+    basis = [f"leaves out {some(one.field for one in answers if not one.has_interval)}"] * (
         len(known) < len(answers)
     )
     if not known:

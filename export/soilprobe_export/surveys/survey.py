@@ -281,9 +281,8 @@ def _answers(
     now, *before = _values(surveys, found)
     groups = [[field_answer(quantity, values, remarks) for values in now]]
     for earlier in before:
-        pairs = zip(now, earlier, strict=True)
-        groups.append([change_answer(quantity, *pair, remarks) for pair in pairs if pair[1].sample.profiles])
-    for answers in filter(None, groups):
+        groups.append([change_answer(quantity, *pair, remarks) for pair in zip(now, earlier, strict=True)])
+    for answers in groups:
         yield from answers
         if len(answers) > 1:
             yield farm_answer(answers)

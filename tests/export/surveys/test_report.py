@@ -76,11 +76,25 @@ def test_each_core_is_listed_only_on_request_and_unchecked_scans_are_called_so()
     for wanted in (
         "Not checked by a lab",
         "Not a measurement: synthetic soil",
-        "No values at 0-30 cm (1): c3",
+        "Left out (no values at 0-30 cm): c3",
     ):
         assert wanted in words
     run("survey", table, *MEANS, "--report", "report.html", "--appendix", "--title", "Mill farm")
     assert re.search("^Mill farm .* c1 1.00 c2 2.00 c3 . c4 3.00$", words_of("report.html"))
+
+
+def test_a_farms_report_says_which_fields_its_total_leaves_out():
+    fields = {"a": [1, 2], "b": [2, 4], "lone": [3], "new": [1, 2]}
+    now = pd.concat(measured(values, field=name, area_ha=5) for name, values in fields.items())
+    stocks = {"stocks": "0-30", "carbon": "oc_pct", "bulk_density": 1}
+    soilprobe.survey(now, baseline=now[now.field != "new"], report="report.html", **stocks)
+    words = words_of("report.html")
+    for wanted in (
+        "900 t of carbon on 15.0 ha",
+        "Leaves out lone (whole farm)",
+        "Leaves out lone, new (whole farm)",
+    ):
+        assert wanted in words
 
 
 def test_a_report_replaces_no_page_of_the_users():
