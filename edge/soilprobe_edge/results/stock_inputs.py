@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,14 +97,14 @@ STONES = StockProperty("stones", factors_of(Quantity.VOLUME_SHARE), 0, 99, profi
 class _SheetRow(NamedTuple):
     field: str
     survey: str
-    day: date | None
+    date: str
     layer: tuple[Depth, float] | None
 
 
 class LayerSheet:
     """A CSV of bulk density or stones. Rows that name no core apply to every core that has no rows of its own.
 
-    Rows that name a field or a survey are for its cores alone. Of several dates, a core takes the nearest visit's.
+    Rows that name a field or a survey are for its cores alone. Where dates repeat a depth, the nearest holds.
     """
 
     def __init__(self, path: Path) -> None:
@@ -122,13 +123,12 @@ class LayerSheet:
         if self._header.count(wanted.column) != 1:
             raise InputError(f"{self._path} needs one column {wanted.column}: the name declares the unit")
         by_core: defaultdict[str, list[_SheetRow]] = defaultdict(list)
-        dated = len({row.get("date") for row in self._rows.values()}) > 1
         for line, row in self._rows.items():
             try:
                 depth = require_downward(Depth(_number(row, "top_cm"), _number(row, "bottom_cm")))
                 layer = (depth, wanted.given(_number(row, wanted.column))) if row.get(wanted.column) else None
                 place = field_key(row.get("field")), field_key(row.get("survey"))
-                by_core[row.get("core", "")].append(_SheetRow(*place, _day(row) if dated else None, layer))
+                by_core[row.get("core", "")].append(_SheetRow(*place, row.get("date", ""), layer))
             except InputError as error:
                 raise InputError(f"{self._path}, line {line}: {error}") from None
         spellings = {_loosely(name): name for name in by_core if name}
@@ -140,7 +140,12 @@ class LayerSheet:
                     f"{self._path} has rows for core {alike}, but none for {name}: correct or add them"
                 )
             rows = _rows_for(core, by_core.get(name, [])) or _rows_for(core, by_core.get("", []))
-            return [row.layer for row in rows if row.layer]
+            try:
+                return _of_nearest_date(core, rows)
+            except ValueError:
+                raise InputError(
+                    f"{self._path} has a depth of core {name} on several dates: write them as 2026-05-31"
+                ) from None
 
         return layers_of
 
@@ -169,28 +174,29 @@ def _rows_for(core: Core, rows: Sequence[_SheetRow]) -> list[_SheetRow]:
     """Those that name its field or survey come before those that name none."""
     field, survey = field_key(core.field), field_key(core.survey)
     kept = [row for row in rows if row.field == field] or [row for row in rows if not (row.field and field)]
-    kept = [row for row in kept if row.survey == survey] or [
+    return [row for row in kept if row.survey == survey] or [
         row for row in kept if not (row.survey and survey)
     ]
-    days = [row.day for row in kept if row.day]
-    if not days or not (cored := core.day):
-        return kept
-    nearest = min(days, key=lambda day: abs(day - cored))
-    own = [row for row in kept if row.day == nearest]
-    depths = [row.layer[0] for row in own if row.layer]
-    # One visit's layers may have been dug on several days.
-    visit = (
-        row for row in kept if row.day != nearest and abs((row.day or nearest) - nearest) <= LONGEST_PAUSE
+
+
+def _of_nearest_date(core: Core, rows: Sequence[_SheetRow]) -> list[tuple[Depth, float]]:
+    """Dates are read only where they must settle an overlap. Raises `ValueError` unless they are in ISO 8601."""
+    dated = [(row.date, row.layer) for row in rows if row.layer]
+    rivals = (
+        one for one, other in combinations(dated, 2) if one[0] != other[0] and one[1][0].overlap(other[1][0])
     )
-    return own + [row for row in visit if row.layer and not any(map(row.layer[0].overlap, depths))]
-
-
-def _day(row: dict[str, str]) -> date | None:
-    text = row.get("date", "")
-    try:
-        return date.fromisoformat(text[:10]) if text else None
-    except ValueError:
-        raise InputError(f"date is {text!r}: write it as 2026-05-31") from None
+    if not (cored := core.day) or not any(rivals):
+        return [layer for _, layer in dated]
+    away = {text: abs(date.fromisoformat(text[:10]) - cored) for text, _ in dated}
+    kept: dict[str, list[tuple[Depth, float]]] = {}
+    # One visit's layers may have been dug on several days.
+    for text in sorted(away, key=away.__getitem__):
+        if away[text] - min(away.values()) <= LONGEST_PAUSE:
+            taken = [depth for layers in kept.values() for depth, _ in layers]
+            kept[text] = [
+                layer for own, layer in dated if own == text and not any(map(layer[0].overlap, taken))
+            ]
+    return [layer for layers in kept.values() for layer in layers]
 
 
 def _loosely(name: str) -> tuple[str, ...]:

@@ -123,6 +123,15 @@ def test_each_survey_and_field_takes_its_own_rows_of_a_density_sheet(data):
         ]
 
 
+def test_a_density_sheets_dates_are_read_only_where_they_settle_something(data):
+    add_core(data, "c1", {(0, 30): 2})
+    sheet = "core,date,top_cm,bottom_cm,bulk_density_g_cm3\nc1,1/5/26,0,10,1.2\nc1,2/5/26,10,30,1.2\n"
+    (data / "density.csv").write_text(sheet)
+    assert table(data, f"{STOCKS} density.csv", "stock_t_ha") == [("72",)]
+    (data / "density.csv").write_text(sheet + "c1,1/5/21,0,30,1.5\n")
+    assert "write them as 2026-05-31" in refusal(*f"results {STOCKS} density.csv --data .".split())
+
+
 def test_the_logs_own_densities_stones_and_lab_values_need_no_option(data):
     for day in ("2026-05-01", "2030-05-01"):
         add_core(data, "c1", {(0, 10): 2, (10, 30): 2}, field="north", day=day, units={"oc_pct": "%"})
