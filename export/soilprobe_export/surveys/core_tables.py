@@ -100,7 +100,8 @@ class _CoreTable:
         self._targets = list(map(self._target, present))
         self._flags = [tuple(filter(None, cell.split(";"))) for cell in self._texts("flags", "cautions")]
         self._models, self._instruments = self._texts("model"), samples.instruments
-        self._scan_ids, self._dates = self._texts("scan_id"), self._texts("date", "time")
+        self._scan_ids = self._texts("scan_id")
+        self._dates = samples.roles["date"].labels if "date" in samples.roles else self._texts("time")
         self._chances = self._amounts("inclusion_probability")
         self.repeated: list[str] = []
 
@@ -187,16 +188,13 @@ class _CoreTable:
 
     def _survey_names(self, times: Sequence[str | None]) -> list[str]:
         """Of a date such as 03/04/2026 only the year is beyond doubt, and that names its survey."""
-        names = []
-        for survey, year, text, time in zip(
-            self._samples.surveys, self._texts("year"), self._dates, times, strict=True
-        ):
-            found = None if time else _YEAR.search(text)
-            names.append(_GUARDED.sub("", survey) or year or (found[0] if found else ""))
+        years = (None if time else _YEAR.search(text) for text, time in zip(self._dates, times, strict=True))
+        named = zip(self._samples.surveys, years, strict=True)
+        names = [_GUARDED.sub("", survey) or (year[0] if year else "") for survey, year in named]
         unread = {
             text for text, time, name in zip(self._dates, times, names, strict=True) if not (time or name)
         }
-        if len(unread - {""}) > 1 and self._has("date"):
+        if len(unread - {""}) > 1 and "date" in self._samples.roles:
             raise InputError(
                 f"{self._source} has dates such as {max(unread)!r}, which may be of several surveys: "
                 "write them as 2026-05-31, or add a column survey"
