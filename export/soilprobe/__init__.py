@@ -14,8 +14,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from soilprobe.checking import calibrate as calibrate
+    from soilprobe.checking import evaluate as evaluate
     from soilprobe.lab import lab_add as lab_add
     from soilprobe.lab import lab_list as lab_list
+    from soilprobe.lab import lab_withdraw as lab_withdraw
     from soilprobe.lab import select as select
     from soilprobe.places import map as map
     from soilprobe.places import plan as plan
@@ -28,6 +31,9 @@ if TYPE_CHECKING:
     from soilprobe.probes import recover as recover
     from soilprobe.probes import rescore as rescore
     from soilprobe.probes import results as results
+    from soilprobe.probes import surveys_list as surveys_list
+    from soilprobe.probes import surveys_name as surveys_name
+    from soilprobe.probes import surveys_withdraw as surveys_withdraw
     from soilprobe.studies import compare as compare
     from soilprobe.studies import sweep as sweep
     from soilprobe.surveys import survey as survey
@@ -53,10 +59,22 @@ if TYPE_CHECKING:
     from soilprobe_export.training.trainer import train as train
 
 _NAMES_BY_MODULE = {
-    "soilprobe.lab": ["lab_add", "lab_list", "select"],
+    "soilprobe.checking": ["calibrate", "evaluate"],
+    "soilprobe.lab": ["lab_add", "lab_list", "lab_withdraw", "select"],
     "soilprobe.places": ["map", "plan"],
     "soilprobe.predicting": ["inspect", "predict"],
-    "soilprobe.probes": ["doctor", "models", "pull", "push", "recover", "rescore", "results"],
+    "soilprobe.probes": [
+        "doctor",
+        "models",
+        "pull",
+        "push",
+        "recover",
+        "rescore",
+        "results",
+        "surveys_list",
+        "surveys_name",
+        "surveys_withdraw",
+    ],
     "soilprobe.studies": ["compare", "sweep"],
     "soilprobe.surveys": ["survey"],
     "soilprobe_edge.errors": ["SoilprobeError"],

@@ -3,10 +3,10 @@
 from pandas import DataFrame
 
 from soilprobe_edge.model.predictor import Model, load
+from soilprobe_export.checking.predicting import predict_library, prediction_table
 from soilprobe_export.library.options import FilePath
 from soilprobe_export.library.reading import LibraryInput, as_library
 from soilprobe_export.reports.summary import figures
-from soilprobe_export.reports.tables import prediction_table
 
 
 def predict(model: Model | FilePath, library: LibraryInput, *, quantity: str | None = None) -> DataFrame:
@@ -19,13 +19,14 @@ def predict(model: Model | FilePath, library: LibraryInput, *, quantity: str | N
 
     Returns:
         A row for each spectrum: `id`; for each target T, its value `T` and its 90 % interval from `T_low` to
-        `T_high`, in the lab's unit; and `flags`, with `;` between them.
+        `T_high`, in the lab's unit; `flags`, with `;` between them; and whichever of `core`, `field`, `survey`,
+        `top_cm`, `bottom_cm`, `longitude`, `latitude`, `x` and `y` are known.
 
     Example:
         soilprobe.predict("farm.soilmodel", "new.csv", quantity="reflectance")
     """
-    header, rows = prediction_table(_as_model(model), as_library(library, quantity))
-    return DataFrame(rows, columns=header)
+    opened, spectra = as_model(model), as_library(library, quantity)
+    return DataFrame(prediction_table(opened, spectra.samples, predict_library(opened, spectra)))
 
 
 def inspect(model: Model | FilePath) -> DataFrame:
@@ -41,9 +42,9 @@ def inspect(model: Model | FilePath) -> DataFrame:
     Example:
         soilprobe.inspect("farm.soilmodel").set_index("target").rmse
     """
-    header, rows = figures(_as_model(model).manifest, with_cases=True)
+    header, rows = figures(as_model(model).manifest, with_cases=True)
     return DataFrame(rows, columns=[name.lower() for name in header])
 
 
-def _as_model(model: Model | FilePath) -> Model:
+def as_model(model: Model | FilePath) -> Model:
     return model if isinstance(model, Model) else load(model)

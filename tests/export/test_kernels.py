@@ -7,6 +7,7 @@ from soilprobe import read_library
 from soilprobe_edge.model.runtime import Session
 from soilprobe_export.graphs.builder import Graph
 from soilprobe_export.models.kernels import Matern, Same, predictor, spectral_kernel
+from soilprobe_export.models.points import points_of
 from soilprobe_export.training.options import Options
 from soilprobe_export.training.problem import prepare
 from tests.export.libraries import synthetic_table
@@ -71,7 +72,7 @@ def test_depths_and_places_reach_the_fitting_in_every_fold():
     seen = []
     replace(problem, learn=lambda rows: seen.append(rows)).fit(without_fold=0)
     (rows,), used = seen, table.set_index("id").loc[seen[0].samples.ids]
-    given = rows.points()
+    given = points_of(rows.samples)
 
     assert 20 < len(rows) < 29
     np.testing.assert_array_equal(rows.values[:, 0], used.carbon_pct)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from soilprobe_edge.domain.flags import MODEL_MARKS
+from soilprobe_edge.domain.flags import is_mark
 from soilprobe_edge.log.records import DepthResult, Status
 from soilprobe_edge.results.wording import is_weak, marks, span, warnings
 from soilprobe_edge.tables import Cell, format_cell, format_table
@@ -71,7 +71,7 @@ def _target_columns(target: str, label: str, results: Sequence[DepthResult]) -> 
 
 
 def _notes(result: DepthResult) -> str:
-    flags = ", ".join(flag for flag in result.flags if flag not in MODEL_MARKS)
+    flags = ", ".join(flag for flag in result.flags if not is_mark(flag))
     if result.status is Status.REJECTED:
         state = [f"rejected: {flags}"]
     elif result.status is Status.SKIPPED:

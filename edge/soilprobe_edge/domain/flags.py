@@ -5,6 +5,8 @@ SYNTHETIC_MODEL = "synthetic_model"
 WEAK_MODEL, BEYOND_RANGE = "weak_model:", "beyond_range:"
 """The name of a target follows each."""
 OFFSET_BATCH, UNCHECKED, OTHER_PROBE = "offset_batch", "unchecked", "other_probe"
+GAPS_FILLED = "gaps_filled"
+"""Of a mean or a stock."""
 
 REMEDIES = {
     "saturated": "the detector is saturated: keep sunlight off the window",
@@ -37,11 +39,15 @@ MODEL_FLAGS = {
 }
 """By flag, doubts that a model has about its prediction."""
 
-_TO_CHECK = "send some scanned samples to the lab, and train with their results"
+_TO_CHECK = "send some scanned samples to the lab, and calibrate the model with their results"
 MODEL_MARKS = {
     UNCHECKED: "not checked against a lab on this probe: trust the trend more than the level. To lift this, "
     + _TO_CHECK,
     OTHER_PROBE: "the model was fitted to another probe's scans, so the level may be out. To lift this, "
     + _TO_CHECK,
 }
-"""By flag, what holds for every prediction of a model on one probe."""
+"""By flag, what holds for every prediction of a model on one probe. If it is of one target, `:NAME` follows."""
+
+
+def is_mark(flag: str) -> bool:
+    return flag.partition(":")[0] in MODEL_MARKS

@@ -19,6 +19,9 @@ MANIFEST = "manifest.json"
 SPEC = "spec.json"
 GRAPH = "model.onnx"
 KNOWN_ANSWERS = "known_answers.json"
+# Only the host reads these, and a bundle need not have them.
+TRAINED_ON = "trained_on.npy"
+BASE = "base.soilmodel"
 
 _REMEDY = "copy it again from where it was trained, or train it again"
 _SIGNS_OF_DAMAGE = (

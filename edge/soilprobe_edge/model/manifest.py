@@ -42,6 +42,8 @@ class Target:
     known_fields: tuple[str, ...]
     """The keys of the library's fields, if the model has other intervals for them than for a new field."""
     is_weak_in_known_field: bool
+    probes: tuple[str, ...]
+    """Those whose scans, with lab values, it was fitted to or checked against."""
     settings: dict[str, Any]
     """What fitting chose, such as a number of components. For people to read."""
 
@@ -56,8 +58,6 @@ class Manifest:
     instrument: str
     is_for_probe: bool
     """It was fitted, and its intervals were measured, with the probe's noise."""
-    probes: tuple[str, ...]
-    """Those whose scans, with lab values, it was fitted to."""
     soil_state: str
     synthetic: bool
     flags: tuple[str, ...]
@@ -73,7 +73,7 @@ class Manifest:
                 Target,
                 target,
                 validation=_record(Validation, target["validation"]),
-                known_fields=tuple(target["known_fields"]),
+                **{name: tuple(target[name]) for name in ("known_fields", "probes")},
                 cases={name: _record(Validation, figures) for name, figures in target["cases"].items()},
             )
             for target in stored["targets"]
@@ -85,7 +85,7 @@ class Manifest:
             stored,
             targets=targets,
             grid=grid,
-            **{name: tuple(stored[name]) for name in ("flags", "probes")},
+            flags=tuple(stored["flags"]),
         )
 
 
@@ -104,11 +104,11 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
             "validated_on": "local" if "library" in cases else "library",
             "is_weak": is_weak,
             "known_fields": [],
+            "probes": [],
             "is_weak_in_known_field": is_weak,
         }
 
     return stored | {
         "is_for_probe": str(stored["instrument"]).startswith(("probe", "the probe of ")),
-        "probes": [],
         "targets": list(map(upgraded, stored["targets"])),
     }

@@ -51,7 +51,7 @@ class Model:
         self.sha256 = bundle.sha256(packed)
         self.manifest = contents.manifest
         self._known_answers = contents.members[bundle.KNOWN_ANSWERS]
-        self._session = Session(contents.members[bundle.GRAPH])
+        self.session = Session(contents.members[bundle.GRAPH])
         self._last_resampler: tuple[Floats, Resampler] | None = None
 
     @classmethod
@@ -66,7 +66,7 @@ class Model:
 
     def self_test(self) -> None:
         """Raise unless this machine gives the answers that the host recorded."""
-        known_answers.verify(self._session, self._known_answers, self.manifest)
+        known_answers.verify(self.session, self._known_answers, self.manifest)
 
     def require_coverage(self, wavelengths: ArrayLike) -> None:
         self._resampler(wavelengths)
@@ -115,7 +115,7 @@ class Model:
         known = np.array([by_setting[setting][0] for setting in settings])
 
         wanted = ("values", "flags", "low", "high", *("known_low", "known_high") * bool(known.any()))
-        values, raised, low, high, *for_known = self._session.run(fixed, wanted, _CORES)
+        values, raised, low, high, *for_known = self.session.run(fixed, wanted, _CORES)
         if for_known:
             low, high = np.where(known, for_known, [low, high])
         names = ("floored", "out_of_range", *self.manifest.flags)
@@ -141,8 +141,15 @@ class Model:
         ]
         if manifest.synthetic:
             flags.append(SYNTHETIC_MODEL)
-        if probe and probe not in manifest.probes:
-            flags.append(OTHER_PROBE if manifest.probes else UNCHECKED)
+        marks = {
+            target.name: OTHER_PROBE if target.probes else UNCHECKED
+            for target in manifest.targets
+            if probe and probe not in target.probes
+        }
+        if len(marks) == len(manifest.targets) and len(set(marks.values())) == 1:
+            flags.append(marks.popitem()[1])
+        else:
+            flags += [f"{mark}:{name}" for name, mark in marks.items()]
         return known, flags
 
     def _resampler(self, wavelengths: ArrayLike) -> Resampler:

@@ -37,15 +37,15 @@ class Session:
             ) from error
         self.outputs: list[str] = [output.name for output in self._session.get_outputs()]
         self._input = self._session.get_inputs()[0].name
-        self._batch_size = int(self._session.get_modelmeta().custom_metadata_map[BATCH_SIZE_KEY])
+        self.batch_size = int(self._session.get_modelmeta().custom_metadata_map[BATCH_SIZE_KEY])
 
     def run(self, rows: NDArray[Any], outputs: Sequence[str], threads: int = 1) -> list[NDArray[Any]]:
         """Rows go in small batches, which keeps the graph's working arrays in cache."""
 
         def run_batch(start: int) -> Any:
-            return self._session.run(outputs, {self._input: rows[start : start + self._batch_size]})
+            return self._session.run(outputs, {self._input: rows[start : start + self.batch_size]})
 
-        starts = range(0, len(rows), self._batch_size)
+        starts = range(0, len(rows), self.batch_size)
         if threads == 1 or len(starts) == 1:
             batches = list(map(run_batch, starts))
         else:

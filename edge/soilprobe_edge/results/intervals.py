@@ -12,6 +12,7 @@ from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 from soilprobe_edge.domain.depth import Depth, parse_horizon, parse_steps, require_downward
+from soilprobe_edge.domain.flags import GAPS_FILLED
 from soilprobe_edge.domain.profile import Estimate, Layer, Profile
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.table import (
@@ -35,7 +36,6 @@ Layers = Sequence[tuple[Depth, T]]
 EVERY_DEPTH = Depth(0, 100_000)
 STANDARD_INTERVALS = "0-5,5-15,15-30,30-60,60-100,100-200"
 """Those of GlobalSoilMap and SoilGrids."""
-GAPS_FILLED = "gaps_filled"
 
 
 class NotCovered(InputError):

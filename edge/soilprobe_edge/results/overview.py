@@ -18,7 +18,7 @@ from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.results import wording
 from soilprobe_edge.results.charts import Limits, MapChart, ProfileChart, map_chart, spread_chart
 from soilprobe_edge.results.export import Export
-from soilprobe_edge.results.intervals import GAPS_FILLED, IntervalResult, parse_intervals
+from soilprobe_edge.results.intervals import IntervalResult, parse_intervals
 
 _SPREAD = 10, 90
 
@@ -154,9 +154,6 @@ class Overview:
 
 def findings(flags: Sequence[str]) -> list[str]:
     """What the flags say, without what they tell the operator to do about it."""
-    said = [
-        warning.partition(": ")[0]
-        for warning in wording.warnings(flag for flag in flags if flag != GAPS_FILLED)
+    return [
+        wording.sentence(warning.partition(": ")[0].removesuffix(".")) for warning in wording.warnings(flags)
     ]
-    filled = ["a spline fills the gaps between the layers"] * (GAPS_FILLED in flags)
-    return [wording.sentence(text) for text in (*said, *filled)]

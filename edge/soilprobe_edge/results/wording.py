@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable
 from soilprobe_edge.domain.flags import (
     BEYOND_RANGE,
     CAUTIONS,
+    GAPS_FILLED,
     MODEL_FLAGS,
     MODEL_MARKS,
     REMEDIES,
     SYNTHETIC_MODEL,
     WEAK_MODEL,
+    is_mark,
 )
-from soilprobe_edge.domain.profile import Estimate, Layer
+from soilprobe_edge.domain.profile import Estimate, Layer, Profile
 from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.tables import format_cell
 
@@ -27,11 +29,13 @@ def warnings(flags: Iterable[str]) -> list[str]:
     return [
         sentence(_meaning(flag))
         for flag in flags
-        if flag not in (SYNTHETIC_MODEL, *MODEL_MARKS) and not flag.startswith(WEAK_MODEL)
+        if flag != SYNTHETIC_MODEL and not is_mark(flag) and not flag.startswith(WEAK_MODEL)
     ]
 
 
 def _meaning(flag: str) -> str:
+    if flag == GAPS_FILLED:
+        return "a spline fills the gaps between the layers"
     if flag.startswith(BEYOND_RANGE):
         target = flag.removeprefix(BEYOND_RANGE)
         return f"{target} is at the end of the calibration's range, and may lie far beyond: bag this one for the lab"
@@ -40,10 +44,13 @@ def _meaning(flag: str) -> str:
 
 def marks(layers: Iterable[Layer]) -> list[str]:
     """What is said once for a whole core."""
+    targets: dict[str, list[str]] = {}
+    for flag in filter(is_mark, dict.fromkeys(flag for layer in layers for flag in layer.flags)):
+        mark, _, target = flag.partition(":")
+        targets.setdefault(mark, []).extend([target] * bool(target))
     return [
-        sentence(MODEL_MARKS[flag])
-        for flag in dict.fromkeys(f for one in layers for f in one.flags)
-        if flag in MODEL_MARKS
+        f"For {', '.join(names)}: {MODEL_MARKS[mark]}." if names else sentence(MODEL_MARKS[mark])
+        for mark, names in targets.items()
     ]
 
 
@@ -55,7 +62,7 @@ def span(estimate: Estimate) -> str:
     return f"{format_cell(float(estimate.low))} to {format_cell(float(estimate.high))}"
 
 
-def origin(profile: LoggedProfile) -> str:
+def origin(profile: Profile) -> str:
     """Empty for real soil, on real instruments, with a model of real soil."""
     unreal = {
         "emulated instruments": profile.core.emulated,

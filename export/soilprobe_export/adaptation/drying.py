@@ -46,8 +46,8 @@ class WetCopies:
     def of_rows(self, rows: Mask) -> "WetCopies":
         """The copies of these rows, with sources that count among these rows alone."""
         kept = rows[self.source]
-        arrays = (one[kept] for one in (self.exaggerated, self.dry, self.wet, self.wetness))
-        return WetCopies(np.cumsum(rows)[self.source[kept]] - 1, *arrays)
+        source = np.cumsum(rows)[self.source[kept]] - 1
+        return WetCopies(source, self.exaggerated[kept], self.dry[kept], self.wet[kept], self.wetness[kept])
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,17 @@ interval = click.option(
     metavar="NM",
     help="Band width.  [default: 4]",
 )
+bundle_output = click.option(
+    "-o", "--output", type=NEW_FILE, required=True, metavar="NAME.soilmodel", help="The bundle."
+)
+held_out = click.option(
+    "--held-out", type=NEW_FILE, metavar="FILE", help="Write the held-out predictions here, as CSV."
+)
+wetting = click.option(
+    "--wetting/--no-wetting",
+    default=True,
+    help="Serve moist soil too, if the model is for the probe.  [default: on]",
+)
 csv_output = click.option(
     "-o", "--output", type=NEW_FILE, metavar="FILE", help="Write the CSV here, not to stdout."
 )

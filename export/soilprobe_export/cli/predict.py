@@ -17,17 +17,17 @@ from soilprobe_export.cli.reading import Reader, with_reader
 @options.csv_output
 def predict(model_path: Path, files: tuple[Path, ...], reader: Reader, output: Path | None) -> None:
     """Predict from spectra in files, as CSV with 90 % intervals and flags."""
-    if model_path.suffix != outputs.BUNDLE.suffix and files[-1].suffix == outputs.BUNDLE.suffix:
-        raise click.UsageError(f"the model comes first: put {files[-1]} before the spectra.")
+    outputs.require_model_first(model_path, files)
     if output:
         outputs.PREDICTIONS.require(output, [model_path, *files, *reader.inputs])
 
     from soilprobe_edge.model.predictor import load
-    from soilprobe_export.reports.tables import prediction_table
+    from soilprobe_export.checking.predicting import as_rows, predict_library, prediction_table
 
-    table = prediction_table(load(model_path), reader.read(files))
+    model, library = load(model_path), reader.read(files)
+    table = prediction_table(model, library.samples, predict_library(model, library))
     with text_output(output) as stream:
-        write_csv(stream, *table)
+        write_csv(stream, *as_rows(table))
 
 
 @click.command()

@@ -29,6 +29,7 @@ _UFUNCS: dict[np.ufunc, str] = {
     np.greater: "Greater",
     np.less_equal: "LessOrEqual",
     np.log: "Log",
+    np.logical_or: "Or",
     np.matmul: "MatMul",
     np.maximum: "Max",
     np.minimum: "Min",
@@ -150,14 +151,16 @@ class Graph:
         self._nodes.append(helper.make_node(kind, *names, **attributes))
         return outputs
 
-    def include(self, model: onnx.ModelProto, argument: Value) -> Value:
-        """Run another model, of one input, on `argument`; gives its first output."""
+    def include(self, model: onnx.ModelProto, argument: Value) -> dict[str, Value]:
+        """Run another model, of one input, on `argument`; gives its outputs by name."""
         inner = onnx.compose.add_prefix_graph(model.graph, f"{next(self._names)}_")
         self._nodes.append(helper.make_node("Identity", [argument.name], [inner.input[0].name]))
         self._nodes += [helper.make_node("Constant", [], [one.name], value=one) for one in inner.initializer]
         self._nodes += inner.node
-        output = inner.output[0]
-        return Value(self, output.name, helper.tensor_dtype_to_np_dtype(output.type.tensor_type.elem_type))
+        return {
+            named.name: Value(self, one.name, helper.tensor_dtype_to_np_dtype(one.type.tensor_type.elem_type))
+            for named, one in zip(model.graph.output, inner.output, strict=True)
+        }
 
     def serialise(self, outputs: Mapping[str, Value]) -> bytes:
         def declare(name: str, value: Value, columns: int | None) -> onnx.ValueInfoProto:

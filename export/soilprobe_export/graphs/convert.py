@@ -36,11 +36,11 @@ def _through_skl2onnx(estimator: Any, features: Tensor) -> Tensor:
             model = to_onnx(estimator, np.zeros((1, width), dtype), target_opset=dict(OPSETS))
             if dtype is np.float64:
                 trial = Graph("features", dtype, width)
-                Session(trial.serialise({"result": trial.include(model, trial.input)}))
+                Session(trial.serialise(trial.include(model, trial.input)))
         except (RuntimeError, TypeError, ValueError, BundleError) as error:
             failure = error
             continue
-        result = features.graph.include(model, features.astype(dtype)).astype(np.float64)
+        result = next(iter(features.graph.include(model, features.astype(dtype)).values())).astype(np.float64)
         return result.reshape(-1, 1) if hasattr(estimator, "predict") else result
     reason = str(failure).splitlines()[0]
     raise InputError(

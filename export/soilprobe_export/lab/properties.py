@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 from soilprobe_edge.domain.profile import BULK_DENSITY, STONES
 from soilprobe_edge.domain.units import bounds_of
@@ -13,16 +12,13 @@ from soilprobe_edge.results import stock_inputs
 from soilprobe_export.lab.deliveries import Delivery, Result
 from soilprobe_export.library.cells import fold, plain_name
 from soilprobe_export.library.logged import LOG_COLUMNS
-from soilprobe_export.library.units import conversion, split_unit
+from soilprobe_export.library.units import conversion, slip_of_a_unit, split_unit
 
 _FOR_STOCKS = {
     BULK_DENSITY: (stock_inputs.DENSITY, "g/cm3", ("bulk_density", "dry_bulk_density")),
     STONES: (stock_inputs.STONES, "vol%", ("stones", "stone_content", "coarse_fragments")),
 }
 """What stocks take from the log: its limits, the unit that it is kept in, and what labs call it."""
-_SLIP_OF_A_UNIT = 7
-"""Values so many times the probe's are more likely in another unit than the probe is to be that far out."""
-_FEWEST_TO_COMPARE = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,10 +153,9 @@ class Properties:
         pairs = (
             (result.value, estimates[row].get(name, 0)) for row, result in results if not result.qualifier
         )
-        ratios = [measured / estimated for measured, estimated in pairs if measured > 0 and estimated > 0]
-        if len(ratios) >= _FEWEST_TO_COMPARE and not 1 / _SLIP_OF_A_UNIT < median(ratios) < _SLIP_OF_A_UNIT:
+        if ratio := slip_of_a_unit(pairs):
             raise InputError(
-                f"{delivery.source}: {column} is about {median(ratios):.2g} times the probe's {name}, as if in another "
+                f"{delivery.source}: {column} is about {ratio:.2g} times the probe's {name}, as if in another "
                 f"unit than {self._known[name] or 'the model'}: declare its unit with `units={{{column!r}: UNIT}}`"
             )
 

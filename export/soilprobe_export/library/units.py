@@ -1,13 +1,18 @@
 """Units as labs write them: in a header, in a column's name, and in each other's place."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from statistics import median
 
 from soilprobe_edge.domain.targets import target_label, unit_in_name
 from soilprobe_edge.domain.units import Quantity, bounds_of, factors_of, plain_unit
 from soilprobe_export.library.cells import plain_name
 
 _CHARGE = re.compile(r"cmol\(?[c+]?\)?/kg|meq/100g")
+_SLIP_OF_A_UNIT = 7
+"""Values so many times the probe's are more likely in another unit than the probe is to be that far out."""
+_FEWEST_TO_COMPARE = 5
 
 
 def is_unit(text: str) -> bool:
@@ -46,3 +51,10 @@ def _split_header(header: str) -> tuple[str, str | None]:
         if is_unit(ending) and ending.casefold() != "ph":  # In `Buffer pH` it is what was measured.
             return header[: gap.start()], ending
     return header, None
+
+
+def slip_of_a_unit(pairs: Iterable[tuple[float, float]]) -> float | None:
+    """How many times the model's values the lab's are, if that suggests another unit. Pairs are (lab, model)."""
+    ratios = [measured / estimated for measured, estimated in pairs if measured > 0 and estimated > 0]
+    is_far = len(ratios) >= _FEWEST_TO_COMPARE and not 1 / _SLIP_OF_A_UNIT < median(ratios) < _SLIP_OF_A_UNIT
+    return median(ratios) if is_far else None

@@ -80,8 +80,9 @@ def _doubt(scanned: Sequence[CoreValue], tolerated: float, target: str, checks: 
             else None
         )
     # A table that does not name the model cannot show that it was ever checked on this probe.
+    doubts = _LEVEL_FLAGS | {f"{mark}:{target}" for mark in MODEL_MARKS}
     unchecked = (
-        _LEVEL_FLAGS.intersection(core.flags) or not all(one.model for one in core.scans) for core in scanned
+        doubts.intersection(core.flags) or not all(one.model for one in core.scans) for core in scanned
     )
     if sum(map(bool, unchecked)) > tolerated:
         return f"the scans are unchecked until {ENOUGH_CHECKS} of the field's cores have lab values at this depth"

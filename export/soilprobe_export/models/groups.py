@@ -12,6 +12,7 @@ from soilprobe_edge.domain.core import field_key
 from soilprobe_edge.errors import InputError
 from soilprobe_export.library.cells import MISSING, fold
 from soilprobe_export.library.library import Library
+from soilprobe_export.library.samples import Samples
 
 MIN_GROUPS = 3
 ENOUGH_UNITS = 5
@@ -43,11 +44,8 @@ def group_rows(library: Library, absorbance: Floats, values: Floats, column: str
     named = link_rows(library.ids, [spectrum.tobytes() for spectrum in absorbance])
     samples = link_rows(named, _replicates(absorbance, values))
     field_names = list(map(field_key, library.samples.fields))
-    core_names = list(map(fold, library.samples.cores))
-    # Every field may have its own core 1.
-    cores = link_rows(
-        samples, [core and (field, core) for field, core in zip(field_names, core_names, strict=True)]
-    )
+    core_names = library.samples.cores
+    cores = link_rows(samples, _core_keys(library.samples))
     fields, found = link_rows(cores, field_names), int(named.max() - samples.max())
 
     if column:
@@ -78,18 +76,31 @@ def link_rows(*labellings: Sequence[Hashable] | Integers) -> Integers:
     return _connected(rows, np.resize(np.arange(rows), len(firsts)), np.array(firsts))
 
 
-def group_labels(library: Library, column: str | None) -> tuple[list[str], list[str]]:
+def group_labels(library: Library, column: str | None) -> tuple[list[str], list[Hashable]]:
     """The cells of `column`, and the names of the logged cores that it leaves some depths of without a group."""
     cells = [cell.casefold() for cell in library.text(column)] if column else [""] * len(library)
     blank, from_probe = np.array([cell in MISSING for cell in cells]), library.from_probe
     for row in np.flatnonzero(blank & ~from_probe)[:1] if column else ():
         raise InputError(f"sample {library.ids[row]} has nothing in {column}: give every row a group")
-    cores = library.samples.cores
+    cores = _core_keys(library.samples)
     unplaced = {cores[row] for row in np.flatnonzero(blank & from_probe)}
     return (
         ["" if blank[row] else cell for row, cell in enumerate(cells)],
         [core if from_probe[row] and core in unplaced else "" for row, core in enumerate(cores)],
     )
+
+
+def core_numbers(samples: Samples) -> Integers:
+    """A number for each row, shared by the depths of a core, or else by the scans of a sample."""
+    return link_rows(samples.ids, _core_keys(samples))
+
+
+def _core_keys(samples: Samples) -> list[Hashable]:
+    """Every field may have its own core 1. The same name in a later survey is much the same soil."""
+    return [
+        core and (field_key(field), fold(core))
+        for field, core in zip(samples.fields, samples.cores, strict=True)
+    ]
 
 
 def _replicates(absorbance: Floats, values: Floats) -> Integers:

@@ -7,14 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
-from soilprobe_edge.domain.core import field_key
 from soilprobe_export.graphs.builder import Tensor
 from soilprobe_export.library.samples import Samples
 from soilprobe_export.models.base import as_measured
-from soilprobe_export.models.groups import link_rows
-from soilprobe_export.models.kernels import Points
-
-_EARTH_RADIUS_M = 6_371_000
 
 
 class Fitted(Protocol):
@@ -62,32 +57,13 @@ class Rows:
         return len(self.features)
 
     @property
+    def draws(self) -> Floats:
+        """`noise`, with no draws if there is none."""
+        return np.empty((len(self), 0, self.features.shape[1])) if self.noise is None else self.noise
+
+    @property
     def measured(self) -> Floats:
         return as_measured(self.features, self.noise)
-
-    def points(self) -> Points:
-        """What a kernel may look at besides the spectrum.
-
-        The labels are `row`, `core` and `field`; a row whose core or field is not known has one to itself.
-        The coordinates are `depth`, the layer's middle in cm, and `place`, in metres from the Earth's
-        centre or else the table's x and y; they are NaN where they are not known.
-        """
-        samples = self.samples
-        north, east = np.radians(samples.positions).T
-        on_earth = np.column_stack(
-            [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
-        )
-        return {
-            "row": np.arange(len(self)),
-            "core": np.unique(self.cores, return_inverse=True)[1],
-            "field": link_rows(list(map(field_key, samples.fields))),
-            "depth": samples.depths.mean(axis=1, keepdims=True),
-            "place": np.where(
-                np.isnan(on_earth).any(axis=1, keepdims=True),
-                np.pad(samples.xy, ((0, 0), (0, 1))),
-                _EARTH_RADIUS_M * on_earth,
-            ),
-        }
 
     def take(self, rows: Mask | Integers) -> "Rows":
         if rows.dtype == bool and rows.all():

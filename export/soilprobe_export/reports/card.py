@@ -1,10 +1,14 @@
 """The model card: what a model is for, and how far to trust it."""
 
+import io
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.tables import write_csv
 from soilprobe_export.reports import summary
+from soilprobe_export.reports.evidence import Rivals, sensitivities
 from soilprobe_export.reports.page import Page, new_figure
 from soilprobe_export.reports.plots import describe_library, draw_agreement, show_spectra
 from soilprobe_export.training.options import find_target
@@ -35,23 +39,49 @@ def model_card(model: TrainedModel, title: str) -> str:
     page.table(*summary.figures(manifest))
     page.paragraph(summary.method_note(manifest))
 
-    for target in manifest.targets:
+    table = io.StringIO()
+    write_csv(table, *model.held_out_table())
+    page.download("Download every held-out prediction, as CSV", f"{title}.held-out.csv", table.getvalue())
+
+    rivals = Rivals(model)
+    for column, target in enumerate(map(model.target, model.data.targets)):
         page.section(target.name + f" ({target.unit})" * bool(target.unit))
         for kind in (target.validated_on, KNOWN, MOIST):
             if kind in (target.validated_on, *target.cases):
                 figure = plot_validation(model, target.name, rows=kind)
                 page.figure(f"Held-out predictions of {target.name}, and their errors", figure)
+        page.subsection("Beside simple rivals, on the same held-out rows")
+        page.table(*rivals.table(column, target.validated_on))
 
         if named := [
             (one.id, one.lab, one.predicted) for one in model.disagreements if one.target == target.name
         ]:
             page.paragraph("These lab values are far from their held-out predictions. Check them first.")
             page.table(["Sample", "Lab", "Predicted"], named[:_MOST_NAMED])
+    _show_sensitivities(page, model)
     describe_library(page, model.data)
     show_spectra(page, model.data, [])
     page.section("The bundle")
     page.table(["", ""], summary.facts(model))
     return page.html()
+
+
+def _show_sensitivities(page: Page, model: TrainedModel) -> None:
+    page.section("Which wavelengths matter")
+    page.paragraph(
+        "How far each prediction follows the differences between soils in a window of about 100 nm, as a share of the "
+        "largest. Iron oxides and humus show below 1000 nm, and clay and water near 1400, 1900 and 2200 nm."
+    )
+    centres, changes = sensitivities(model)
+    ends = np.searchsorted(centres, [one[-1] for one in model.data.grid.segment_centres[:-1]], side="right")
+    with page.panels("The sensitivity of each target, by wavelength", 1, width=8) as (axes,):
+        for target, change in zip(model.manifest.targets, changes.T, strict=True):
+            shares = change / (change.max() or 1)
+            axes.plot(
+                np.insert(centres, ends, np.nan), np.insert(shares, ends, np.nan), ".-", label=target.name
+            )
+        axes.set(xlabel="nm", ylabel="sensitivity", ylim=(0, None))
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str | None = None) -> Figure:
@@ -68,7 +98,7 @@ def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str
     _require_trained(model)
     held_out, names = model.held_out, model.data.targets
     column = names.index(find_target(target, names, "target")) if target else 0
-    kind = rows or model.manifest.targets[column].validated_on
+    kind = rows or model.target(names[column]).validated_on
     if not (chosen := held_out.rows_of(column, kind)).any():
         raise InputError(
             f"no {kind} rows were held out: give `rows` as {' or '.join(np.unique(held_out.kinds))}"

@@ -39,10 +39,10 @@ class _TableCell:
 
 
 @contextmanager
-def new_figure(panels: int, height: float) -> Iterator[Figure]:
+def new_figure(panels: int, height: float, width: float | None = None) -> Iterator[Figure]:
     """A row of panels, `height` inches high. What is drawn within the block has the pages' style."""
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((min(4.4 * panels, 10), height), layout="constrained")
+        figure = Figure((width or min(4.4 * panels, 10), height), layout="constrained")
         figure.subplots(1, panels)
         yield figure
 
@@ -67,6 +67,10 @@ class Page:
     def command(self, text: str) -> None:
         self._add("pre", text)
 
+    def download(self, text: str, name: str, content: str) -> None:
+        """A link to a CSV that the page holds."""
+        self._add("download", text, name=name, data=base64.b64encode(content.encode()).decode())
+
     def table(self, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
         numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(header))]
         cells = [[_TableCell(format_cell(cell)) for cell in row] for row in rows]
@@ -87,9 +91,11 @@ class Page:
         self._add("table", header=header, numeric=[False] + [True] * scores.shape[1], rows=rows)
 
     @contextmanager
-    def panels(self, description: str, count: int, *, height: float = 2.9) -> Iterator[list[Axes]]:
+    def panels(
+        self, description: str, count: int, *, height: float = 2.9, width: float | None = None
+    ) -> Iterator[list[Axes]]:
         """Yields a row of panels to draw on, and then adds their figure."""
-        with new_figure(count, height) as figure:
+        with new_figure(count, height, width) as figure:
             yield figure.axes
         self.figure(description, figure)
 

@@ -36,6 +36,14 @@ def describe_kind(kind: str, manifest: Manifest) -> str:
 
 
 def method_note(manifest: Manifest) -> str:
+    if base := manifest.provenance.get("base"):
+        kept = [target.name for target in manifest.targets if "weight of the base" not in target.settings]
+        return (
+            f"The model {base[:12]}, calibrated. Each {manifest.provenance['held_out']} was held out in turn. "
+            "Any moist figures are estimates, from wetted copies of the scans."
+            + f" As the base has them: {', '.join(kept)}."
+            * bool(kept)
+        )
     scores = max((target.validation for target in manifest.targets), key=lambda scores: scores.rows)
     unit = manifest.provenance.get("held_out", "group")
     groups = f"{scores.groups} {unit}s" if unit in _UNITS else f"{scores.groups} groups of {unit}"
@@ -88,13 +96,14 @@ def validation_table(manifest: Manifest) -> str:
 
 def facts(model: Model) -> list[list[str]]:
     manifest, grid = model.manifest, model.manifest.grid
+    probes = list(dict.fromkeys(probe for target in manifest.targets for probe in target.probes))
     named = {
         "sha256": model.sha256,
         "method": manifest.method,
         "grid": f"{grid}, {grid.bands} bands of {grid.interval_nm:g} nm",
         "instrument": manifest.instrument,
         "soil state": manifest.soil_state,
-        **({"fitted to": list(manifest.probes)} if manifest.probes else {}),
+        **({"checked on": probes} if probes else {}),
         **manifest.provenance,
     }
     settings = [(target.name, target.settings) for target in manifest.targets]

@@ -1,11 +1,14 @@
 """A library made ready for fitting: on a grid, with checked targets and whole groups."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
+from soilprobe_edge.domain.probe import is_probe_id
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM, Grid
@@ -24,6 +27,7 @@ from soilprobe_export.preprocessing.spec import Spec
 
 MIN_ROWS = 12
 
+_FEWEST_OF_A_PROBE = 5
 _WET_COPIES = 2000
 _EXAGGERATED_SHARE, _MOST_EXAGGERATION = 0.6, 1.0
 _DARKEST = 4.0
@@ -131,6 +135,11 @@ class CalibrationSet:
         """Of noise, for each row."""
         return -(-_NOISE_DRAWS // len(self))
 
+    def probes(self, target: int) -> tuple[str, ...]:
+        """Those that scanned enough of a target's rows for a model to count as fitted to them."""
+        scans = Counter(filter(is_probe_id, compress(self.samples.instruments, self.known[:, target])))
+        return tuple(probe for probe, count in scans.items() if count >= _FEWEST_OF_A_PROBE)
+
     def draw_groups(self, rows: int, seed: int) -> Mask:
         """Whole groups at random, until they hold this many rows. A larger draw contains a smaller one."""
         order = np.random.default_rng(seed).permutation(self.groups.max() + 1)
@@ -155,11 +164,11 @@ class CalibrationSet:
         )
         return replace(self, scanned=scanned, through_probe=None, transferred=None)
 
-    def wet_copies(self, spec: Spec, seed: int) -> WetCopies:
+    def wet_copies(self, spec: Spec, seed: int, count: int = _WET_COPIES) -> WetCopies:
         """Each row about equally often, wetted to some degree and then scanned as `with_noise` scans it."""
         assert self.through_probe is not None
         random = np.random.default_rng([seed, 1])
-        source = np.resize(random.permutation(len(self)), _WET_COPIES)
+        source = np.resize(random.permutation(len(self)), count)
         dry = to_absorbance(self.through_probe[source])[0]
         exaggerated = random.random(len(source)) < _EXAGGERATED_SHARE
         dry += (dry - dry.mean(axis=0)) * (_MOST_EXAGGERATION * random.random(len(source)) * exaggerated)[

@@ -19,6 +19,7 @@ from soilprobe_export.preprocessing.integer_graph import write_features
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.training.domain import Place
 from soilprobe_export.training.intervals import Widths, conformal_quantile
+from soilprobe_export.training.limits import TargetLimits
 from soilprobe_export.training.problem import Candidate, Fit, Problem
 from soilprobe_export.training.validation import MOIST, HeldOut
 
@@ -45,17 +46,30 @@ def write_graph(
     integers: Tensor = write_features(problem.spec)
     (values,), place = fit.predict(integers.astype(np.float64) * problem.spec.units, [best])
     values = problem.limits.apply(values)
-    flags = _spectrum_flags(place, held_out) | _target_flags(values, place, problem, held_out, targets)
-    outputs = {"features": integers, "values": values, "flags": np.hstack(list(flags.values()))}
+    flags = spectrum_flags(place, held_out) | _target_flags(values, place, problem, held_out, targets)
     new, known = Widths(held_out).half_widths(values, place.distance, place.wetness)
+    return finish_graph(integers, values, new, known, flags, problem.limits, targets)
+
+
+def finish_graph(
+    integers: Tensor,
+    values: Tensor,
+    new: Tensor,
+    known: Tensor,
+    flags: dict[str, Tensor],
+    limits: TargetLimits,
+    targets: Sequence[Target],
+) -> tuple[bytes, tuple[str, ...]]:
+    """`new` and `known` are the half-widths of the intervals, for each kind of field."""
+    outputs = {"features": integers, "values": values, "flags": np.hstack(list(flags.values()))}
     for prefix, half_width in {"": new, "known_": known}.items():
         if not prefix or any(target.known_fields for target in targets):
-            outputs[f"{prefix}low"] = problem.limits.clip(values - half_width)
-            outputs[f"{prefix}high"] = problem.limits.clip(values + half_width)
+            outputs[f"{prefix}low"] = limits.clip(values - half_width)
+            outputs[f"{prefix}high"] = limits.clip(values + half_width)
     return bytes(integers.graph.serialise(outputs)), tuple(flags)
 
 
-def _spectrum_flags(place: Place, held_out: HeldOut) -> dict[str, Tensor]:
+def spectrum_flags(place: Place, held_out: HeldOut) -> dict[str, Tensor]:
     def limit(scores: Floats, flagged: float) -> float:
         return max(
             conformal_quantile(scores[held_out.kinds == kind], 1 - flagged) for kind in set(held_out.kinds)
@@ -94,12 +108,19 @@ def _target_flags(
         )
         low, high = low + margin if has_room[0] else -np.inf, high - margin if has_room[1] else np.inf
         flags[BEYOND_RANGE + target.name] = np.maximum(value - high, low - value) > 0.0
-        if held_out.dried and target.cases.get(MOIST, target.validation).r2 < WEAK_R2:
-            flags[WEAK_MODEL + target.name] = place.wetness > _CLEARLY_WET
+        flags |= weak_when_wet(target, place, held_out)
     return flags
 
 
-def pack(graph: bytes, spec: Spec, manifest: Manifest, predict: Any, absorbance: Floats) -> bytes:
+def weak_when_wet(target: Target, place: Place, held_out: HeldOut) -> dict[str, Tensor]:
+    """A flag for wet scans, if the target is weak on them."""
+    is_weak = held_out.dried and target.cases.get(MOIST, target.validation).r2 < WEAK_R2
+    return {WEAK_MODEL + target.name: place.wetness > _CLEARLY_WET} if is_weak else {}
+
+
+def pack(
+    graph: bytes, spec: Spec, manifest: Manifest, predict: Any, absorbance: Floats, for_host: dict[str, bytes]
+) -> bytes:
     """Refuses a graph that does not reproduce `predict`, which takes features."""
     session = Session(graph)
     spectra = absorbance[:: -(-len(absorbance) // _PARITY_ROWS)]
@@ -119,4 +140,4 @@ def pack(graph: bytes, spec: Spec, manifest: Manifest, predict: Any, absorbance:
             )
     answers = known_answers.record(session, fixed[:: -(-len(fixed) // _KNOWN_ROWS)])
     members = {bundle.SPEC: spec.to_json(), bundle.GRAPH: graph, bundle.KNOWN_ANSWERS: answers}
-    return bundle.Bundle(manifest, members).pack()
+    return bundle.Bundle(manifest, members | for_host).pack()

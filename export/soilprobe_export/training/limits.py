@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from soilprobe_edge.arrays import Floats
-from soilprobe_edge.domain.units import bounds_of
+from soilprobe_edge.domain.units import bounds_of, plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_export.graphs.builder import Tensor
+from soilprobe_export.library.cells import has_column
+from soilprobe_export.library.library import Library
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.options import find_target
 
@@ -26,9 +28,9 @@ class TargetLimits:
     whole: float
 
     @classmethod
-    def of(cls, data: CalibrationSet, units: Mapping[str, str], composition: Sequence[str]) -> "TargetLimits":
-        declared = {find_target(name, data.targets, "units"): unit for name, unit in units.items()}
-        unit_of = tuple(declared.get(name) for name in data.targets)
+    def of(
+        cls, data: CalibrationSet, unit_of: tuple[str | None, ...], composition: Sequence[str]
+    ) -> "TargetLimits":
         low, high = np.array([bounds_of(unit) for unit in unit_of]).T
         for row, column in np.argwhere((data.values < low) | (data.values > high))[:1]:
             raise InputError(
@@ -54,6 +56,18 @@ class TargetLimits:
         # Parts that are all zero share the whole equally.
         parts = (values + 1e-12 * self.whole) * self.parts
         return self.clip(parts * (self.whole / parts.sum(axis=1, keepdims=True)) + values * (1 - self.parts))
+
+
+def declared_units(
+    library: Library, targets: Sequence[str], units: Mapping[str, str]
+) -> tuple[str | None, ...]:
+    """Each target's, from the user or from the lab's own sheet or log. Refuses it if the two differ."""
+    given = {find_target(name, targets, "units"): unit for name, unit in units.items()}
+    stated = {name: library.samples.unit(name) for name in targets if has_column(name, library.columns)}
+    for name, unit in given.items():
+        if (own := stated.get(name)) and plain_unit(own) != plain_unit(unit):
+            raise InputError(f"the lab gives {name} in {own}, and `units` says {unit}: leave that out")
+    return tuple(given.get(name) or stated.get(name) for name in targets)
 
 
 def _whole(values: Floats, largest: Floats) -> float:

@@ -31,12 +31,12 @@ from soilprobe_export.models.rows import Fitted, Learner, Rows
 from soilprobe_export.preprocessing.spec import Spec
 from soilprobe_export.training.calibration_set import MIN_ROWS, CalibrationSet
 from soilprobe_export.training.domain import Domain, Place, domain_recipe
-from soilprobe_export.training.limits import TargetLimits
+from soilprobe_export.training.limits import TargetLimits, declared_units
 from soilprobe_export.training.methods import find_method
 from soilprobe_export.training.options import Options
 
 SPIKE_WEIGHTS = (1, 4, 16)
-_ROWS_FOR_KNOWN_FIELDS = 500
+_ROWS_FOR_KNOWN_FIELDS = 1000
 ENOUGH_ROWS, ENOUGH_GROUPS = 3000, 300
 """Held out, for each target. Each further fold costs a whole fit, for a little more precision in the figures."""
 
@@ -137,8 +137,9 @@ class Problem:
 def prepare(library: Library, targets: Sequence[str], options: Options) -> tuple[CalibrationSet, Problem]:
     """The library's rows on the grid, and the problem that is to be fitted."""
     method = find_method(options.method)
+    joined = _with_spike(library, options.spike, targets, options.group)
     data = CalibrationSet.of(
-        _with_spike(library, options.spike, targets, options.group),
+        joined,
         targets,
         group=options.group,
         instrument=options.instrument,
@@ -146,7 +147,7 @@ def prepare(library: Library, targets: Sequence[str], options: Options) -> tuple
         also_covering=[*(options.moist_pairs or ()), *(options.transfer_pairs or ())],
     )
     _require_distinct_columns(data.targets)
-    limits = TargetLimits.of(data, options.units, options.composition)
+    limits = TargetLimits.of(data, declared_units(joined, data.targets, options.units), options.composition)
     local = data.library_rows >= len(library)
     if options.spike is not None and (groups := len(set(data.groups[local]))) < MIN_GROUPS:
         raise InputError(

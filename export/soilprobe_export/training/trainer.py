@@ -1,6 +1,5 @@
 """`train`: a library in, a validated model out."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
@@ -15,15 +14,16 @@ import numpy as np
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.domain.core import field_key
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.model.bundle import sha256
+from soilprobe_edge.model.bundle import TRAINED_ON, sha256
 from soilprobe_edge.model.manifest import WEAK_R2, Manifest, Target
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.spectra.grid import DEFAULT_INTERVAL_NM
+from soilprobe_edge.tables import Cell
 from soilprobe_export.adaptation.instruments import Instrument, describe_instrument, is_probe
 from soilprobe_export.library.library import Library
 from soilprobe_export.library.options import one_or_several
 from soilprobe_export.library.reading import LibraryInput, as_library
-from soilprobe_export.training import export
+from soilprobe_export.training import export, trained_on
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.disagreements import Disagreement, find_disagreements
 from soilprobe_export.training.intervals import Widths, has_known_fields
@@ -33,8 +33,6 @@ from soilprobe_export.training.problem import Candidate, Problem, prepare
 from soilprobe_export.training.validation import KNOWN, LIBRARY, LOCAL, MOIST, HeldOut, fit_and_validate
 
 _FILES_LISTED = 20
-_FEWEST_OF_A_PROBE = 5
-"""Scans with lab values, for a model to count as fitted to that probe."""
 
 
 class TrainedModel(Model):
@@ -45,12 +43,27 @@ class TrainedModel(Model):
         self.data = data
         self.held_out = held_out
 
+    def target(self, name: str) -> Target:
+        return next(target for target in self.manifest.targets if target.name == name)
+
     @cached_property
     def half_widths(self) -> Floats:
         """Of the 90 % intervals of the held-out predictions, as [rows, targets]."""
         rows = self.held_out
         new, known = Widths(rows).half_widths(rows.predicted, rows.distances, rows.wetness)
         return np.asarray(np.where((rows.kinds == KNOWN)[:, None], known, new))
+
+    def held_out_table(self) -> tuple[list[str], list[list[Cell]]]:
+        """A header, and a row for each held-out prediction of a real lab value, with its 90 % interval."""
+        rows, table = self.held_out, list[list[Cell]]()
+        for column, name in enumerate(self.data.targets):
+            for row in np.flatnonzero((rows.kinds != MOIST) & ~np.isnan(rows.measured[:, column])):
+                lab, value, half = (
+                    float(one[row, column]) for one in (rows.measured, rows.predicted, self.half_widths)
+                )
+                sample, kind = self.data.samples.ids[rows.sources[row]], str(rows.kinds[row])
+                table.append([sample, name, kind, lab, value, value - half, value + half])
+        return ["id", "target", "held_out_as", "lab", "predicted", "low", "high"], table
 
     @cached_property
     def disagreements(self) -> list[Disagreement]:
@@ -131,14 +144,12 @@ def _train(library: Library, names: Sequence[str], options: Options) -> TrainedM
         for column, (unit, settings) in enumerate(zip(problem.limits.units, model.settings, strict=True))
     ]
     graph, flags = export.write_graph(problem, fit, best, held_out, targets)
-    scans_by_probe = Counter(compress(data.samples.instruments, data.from_probe))
     manifest = Manifest(
         targets=tuple(targets),
         grid=data.grid,
         method=method.name,
         instrument="probe" if scanned_by_probe else describe_instrument(options.instrument),
         is_for_probe=scanned_by_probe or is_probe(options.instrument),
-        probes=tuple(probe for probe, scans in scans_by_probe.items() if scans >= _FEWEST_OF_A_PROBE),
         soil_state=_soil_state(data, problem, options),
         synthetic=library.synthetic,
         flags=flags,
@@ -148,7 +159,10 @@ def _train(library: Library, names: Sequence[str], options: Options) -> TrainedM
     def predict(features: Floats) -> Any:
         return problem.limits.apply(fit.predict(features, [best])[0][0])
 
-    return TrainedModel(export.pack(graph, problem.spec, manifest, predict, data.absorbance), data, held_out)
+    for_host = {TRAINED_ON: trained_on.record(data.absorbance, data.samples.ids, data.values)}
+    return TrainedModel(
+        export.pack(graph, problem.spec, manifest, predict, data.absorbance, for_host), data, held_out
+    )
 
 
 def _soil_state(data: CalibrationSet, problem: Problem, options: Options) -> str:
@@ -181,6 +195,7 @@ def _target(
         known_fields=tuple(sorted(fields)) if known else (),
         is_weak_in_known_field=min((known or headline).r2, moist.r2 if moist is not headline else 1)
         < WEAK_R2,
+        probes=data.probes(column),
         settings=settings,
     )
 
@@ -188,13 +203,7 @@ def _target(
 def _provenance(
     library: Library, data: CalibrationSet, problem: Problem, best: Candidate, options: Options
 ) -> dict[str, Any]:
-    files = list(dict.fromkeys(Path(part.source).name for part in library.parts))
-    if len(files) > _FILES_LISTED:
-        files[_FILES_LISTED:] = [f"and {len(files) - _FILES_LISTED} more"]
     facts = {
-        "trained": datetime.now(UTC).isoformat(timespec="seconds"),
-        "files": files,
-        "data_sha256": sha256(data.absorbance.tobytes() + data.values.tobytes()),
         "held_out": data.grouping.unit,
         "library_state": options.soil_state,
         "folds_dealt": problem.folds if problem.folds_needed < problem.folds else None,
@@ -205,7 +214,22 @@ def _provenance(
         or None,
         "transfer": data.transferred and data.transferred[1].description,
         "spike_weight": best.spike_weight,
-        "seed": options.seed,
+    }
+    return provenance(library, data, options.seed, facts)
+
+
+def provenance(
+    library: Library, data: CalibrationSet, seed: int, particulars: dict[str, Any]
+) -> dict[str, Any]:
+    files = list(dict.fromkeys(Path(part.source).name for part in library.parts))
+    if len(files) > _FILES_LISTED:
+        files[_FILES_LISTED:] = [f"and {len(files) - _FILES_LISTED} more"]
+    facts = {
+        "trained": datetime.now(UTC).isoformat(timespec="seconds"),
+        "files": files,
+        "data_sha256": sha256(data.absorbance.tobytes() + data.values.tobytes()),
+        **particulars,
+        "seed": seed,
         "software": {name: version(name) for name in ("soilprobe", "onnxruntime", "scikit-learn", "numpy")},
     }
     return {name: fact for name, fact in facts.items() if fact is not None}

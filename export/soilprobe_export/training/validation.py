@@ -1,6 +1,6 @@
 """Predictions of rows that had no say in the model, and the choice among candidates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
@@ -16,7 +16,7 @@ from soilprobe_export.training.workers import worker_processes
 
 LIBRARY, KNOWN, LOCAL, MOIST = "library", "known field", "local", "moist"
 _WET_COPIES_TESTED = 800
-_REAL_OVER_SIMULATED = 1.1
+REAL_OVER_SIMULATED = 1.1
 """Real moist scans stray this much further from their dry twins than wetted copies do."""
 
 _FEWEST_TO_FIT = 3
@@ -50,17 +50,19 @@ class HeldOut:
 
     def figures(self, target: int, kind: str, *, adapted: bool = True) -> Validation | None:
         rows = self.rows_of(target, kind)
-        measured = self.measured[rows, target]
-        if len(measured) < _FEWEST_TO_SCORE or not np.ptp(measured):
-            return None
-        scores = Indicators.of(measured, (self.predicted if adapted else self.unadapted)[rows, target])
-        counts = (
-            len(set(self.sources[rows])),
-            len(set(self.groups[rows])),
-            len(set(self.folds[rows])),
-        )
-        rpiq = scores.rpiq if np.isfinite(scores.rpiq) else 0.0
-        return Validation(*counts, float(measured.std(ddof=1)), scores.rmse, scores.r2, rpiq, scores.bias)
+        predicted = (self.predicted if adapted else self.unadapted)[rows, target]
+        groups, folds = len(set(self.groups[rows])), len(set(self.folds[rows]))
+        figures = validation_of(self.measured[rows, target], predicted, groups, folds)
+        return figures and replace(figures, rows=len(set(self.sources[rows])))
+
+
+def validation_of(measured: Floats, predicted: Floats, groups: int, folds: int) -> Validation | None:
+    """None if the lab values are too few, or all the same."""
+    if len(measured) < _FEWEST_TO_SCORE or not np.ptp(measured):
+        return None
+    scores, sd = Indicators.of(measured, predicted), float(measured.std(ddof=1))
+    rpiq = scores.rpiq if np.isfinite(scores.rpiq) else 0.0
+    return Validation(len(measured), groups, folds, sd, scores.rmse, scores.r2, rpiq, scores.bias)
 
 
 def fit_and_validate(problem: Problem, jobs: int, *, threads: bool) -> tuple[Fit, Candidate, HeldOut]:
@@ -125,7 +127,7 @@ def _round(problem: Problem, fold: int) -> tuple[dict[str, NDArray[np.generic]],
     predictions = {}
     for candidate, predicted in zip(fit.models, by_candidate, strict=True):
         wetted = predicted[len(rows) : len(rows) + len(twins)]
-        wetted += (_REAL_OVER_SIMULATED - 1) * (wetted - predicted[twins])
+        wetted += (REAL_OVER_SIMULATED - 1) * (wetted - predicted[twins])
         predictions[candidate] = problem.limits.apply(predicted)
     columns = {
         "kinds": np.append(kinds, np.full(len(features) - len(rows), MOIST)),

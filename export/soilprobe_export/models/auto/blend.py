@@ -9,9 +9,9 @@ import numpy as np
 from soilprobe_edge.arrays import Floats
 from soilprobe_export.graphs.builder import Tensor, Value
 from soilprobe_export.models.auto.networks import Networks
-from soilprobe_export.models.auto.processes import Processes, with_some_noise
+from soilprobe_export.models.auto.processes import Processes
 from soilprobe_export.models.auto.search import CovarianceSearch
-from soilprobe_export.models.auto.views import Components, View, noise_by_view
+from soilprobe_export.models.auto.views import Components, View, components_by_view
 from soilprobe_export.models.kernels import SPECTRUM, Predictor
 from soilprobe_export.models.rows import Rows
 from soilprobe_export.preprocessing.spec import Spec
@@ -38,8 +38,8 @@ class Warp:
         sd = np.nanstd(warped, axis=0)
         return cls(rooted, np.nanmean(warped, axis=0), np.where(sd > 0, sd, 1))
 
-    def __call__(self, values: Floats) -> Floats:
-        return (np.where(self.rooted, np.sqrt(abs(values)), values) - self.mean) / self.sd
+    def __call__(self, values: Tensor) -> Tensor:
+        return (np.sqrt(abs(values)) * self.rooted + values * (1 - self.rooted) - self.mean) / self.sd
 
     def undo(self, warped: Tensor, error_variance: Floats) -> Tensor:
         """The expected value: a square's mean exceeds the mean's square by the variance."""
@@ -62,20 +62,15 @@ class Blend:
 
     @classmethod
     def fit(cls, rows: Rows, *, spec: Spec, views: Sequence[View], seed: int) -> "Blend":
-        X, raw = rows.features, spec.columns["raw"]
-        noise = np.empty((len(X), 0, X.shape[1])) if rows.noise is None else rows.noise
         weights, warp = rows.weights.astype(np.float64), Warp.of(rows.values)
-        warped = warp(rows.values)
-        band_noises = noise_by_view(views, spec, with_some_noise(X[:, raw], noise[..., raw]))
-        components, processes, scores, noises = [], [], [], []
-        for view, band_noise in zip(views, band_noises, strict=True):
+        warped, components = warp(rows.values), components_by_view(views, spec, rows)
+        processes, scores, noises = [], [], []
+        for view, own in zip(views, components, strict=True):
             columns, wavelengths = spec.columns[view.recipe], spec.wavelengths(view.recipe)
-            features, added = X[:, columns], noise[..., columns].reshape(-1, len(wavelengths))
-            components.append(own := Components.of(view, features, band_noise, added))
-            scores.append(own.scores(features))
-            noises.append(added @ own.projection)
+            scores.append(own.scores(rows.features[:, columns]))
+            noises.append(rows.draws[..., columns].reshape(-1, len(wavelengths)) @ own.projection)
             search = CovarianceSearch(own.axes, wavelengths, view.band_freedom)
-            by_row = noises[-1].reshape(*noise.shape[:2], len(own.sd))
+            by_row = noises[-1].reshape(*rows.draws.shape[:2], len(own.sd))
             processes.append(Processes.fit(search, scores[-1], by_row, warped, rows, seed))
         inputs, input_noise = (_network_inputs(views, components, one) for one in (scores, noises))
         networks = Networks.fit(inputs, input_noise, warped, weights, seed)

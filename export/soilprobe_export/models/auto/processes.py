@@ -9,6 +9,7 @@ from scipy.sparse.linalg import spsolve
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_export.models.auto.search import Block, Covariance, CovarianceSearch
+from soilprobe_export.models.auto.views import with_some_noise
 from soilprobe_export.models.kernels import SPECTRUM, Predictor, predictor
 from soilprobe_export.models.rows import Rows
 
@@ -18,12 +19,6 @@ MOST_CENTRES = 3000
 _BLOCK_ROWS = 1000
 _SEARCH_BLOCK_ROWS, _MOST_SEARCHED = 700, 4000
 _NOISE_DRAWS = 2
-_NOISE_SEARCHED = 0.25
-
-
-def with_some_noise(rows: Floats, noise: Floats) -> Floats:
-    """A part of one draw: enough to show which directions are noisy, without drowning faint ones that are not."""
-    return np.asarray(rows + noise[:, :1].sum(axis=1) * _NOISE_SEARCHED)
 
 
 @dataclass(frozen=True)

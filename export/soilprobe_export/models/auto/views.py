@@ -10,11 +10,13 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from soilprobe_edge.arrays import Floats
 from soilprobe_edge.spectra.grid import Grid
 from soilprobe_export.graphs.builder import Tensor
+from soilprobe_export.models.rows import Rows
 from soilprobe_export.preprocessing.spec import Spec
 
 _FEATURE_NM = 8
 _ROUGHNESS_BANDS = 9
 _NOISE_AVERSION = 15
+_NOISE_SEARCHED = 0.25
 
 
 @dataclass(frozen=True)
@@ -98,3 +100,18 @@ class Components:
     def scores(self, features: Tensor) -> Tensor:
         """Their variances add up to 1, or less if some are lost in the noise."""
         return (features - self.mean) @ self.projection
+
+
+def with_some_noise(rows: Floats, noise: Floats) -> Floats:
+    """A part of one draw: enough to show which directions are noisy, without drowning faint ones that are not."""
+    return np.asarray(rows + noise[:, :1].sum(axis=1) * _NOISE_SEARCHED)
+
+
+def components_by_view(views: Sequence[View], spec: Spec, rows: Rows) -> list[Components]:
+    X, noise, raw = rows.features, rows.draws, spec.columns["raw"]
+    band_noises = noise_by_view(views, spec, with_some_noise(X[:, raw], noise[..., raw]))
+    columns = [spec.columns[view.recipe] for view in views]
+    return [
+        Components.of(view, X[:, own], band_noise, noise[..., own].reshape(-1, len(band_noise)))
+        for view, own, band_noise in zip(views, columns, band_noises, strict=True)
+    ]

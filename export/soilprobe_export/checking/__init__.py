@@ -1,0 +1,1 @@
+"""A bundle against a lab's values: scoring it, and calibrating it to a farm."""
