@@ -1,6 +1,8 @@
 """Finds commands lazily, and turns errors into one line."""
 
+import atexit
 import errno
+import gc
 import os
 import re
 from pkgutil import resolve_name
@@ -103,3 +105,6 @@ def main() -> None:
     """Train soil models from vis-NIR spectra, and run them on a handheld probe."""
     # Otherwise OpenBLAS's idle threads spin after each call, on cores that our own jobs and the page need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Importing the numerical libraries makes many lasting objects, which the collector would go over again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -46,7 +46,8 @@ class Bundle:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             for name, content in members.items():
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+                method = zipfile.ZIP_STORED if name == BASE else zipfile.ZIP_DEFLATED
+                archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
         return packed.getvalue()
 
     @classmethod
@@ -88,6 +89,12 @@ def read_packed(path: Path) -> bytes:
         raise BundleError(f"there is no model at {path}: check the path, or make one with `soilprobe train`")
     _require_size(path.stat().st_size, str(path))
     return path.read_bytes()
+
+
+def read_one(packed: bytes, name: str) -> bytes | None:
+    """From a bundle that has been verified."""
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        return _read_member(archive, name) if name in archive.namelist() else None
 
 
 def sha256(content: bytes) -> str:

@@ -64,6 +64,10 @@ class Model:
         with replacing(Path(path)) as draft:
             draft.write_bytes(self.packed)
 
+    def member(self, name: str) -> bytes | None:
+        """One of the bundle's members, if it has it."""
+        return bundle.read_one(self.packed, name)
+
     def self_test(self) -> None:
         """Raise unless this machine gives the answers that the host recorded."""
         known_answers.verify(self.session, self._known_answers, self.manifest)

@@ -4,7 +4,7 @@ A model fitted to clean lab spectra leans on detail finer than the probe's pixel
 little light, and on a wavelength scale and a white that no other unit shares.
 """
 
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -89,16 +89,17 @@ class ProbeView:
 
     def with_noise(self, clean: Floats, random: np.random.Generator) -> Floats:
         """[rows, bands] of reflectance, each as one depth's scan on the standard bench might give it."""
-        soil, dark, white = random.standard_normal((3, len(clean), len(self._noise_root))) @ self._noise_root
+        root = _noise_root(self._grid)
+        soil, dark, white = random.standard_normal((3, len(clean), len(root))) @ root
         # R = (soil - dark) / (white - dark): the soil is read several times, each reference once.
         return np.asarray(clean * (1 - white) + soil / STANDARD_REPLICATES**0.5 - (1 - clean) * dark)
 
-    @cached_property
-    def _noise_root(self) -> Floats:
-        """A square root of the bands' covariance, which costs less to draw from than every pixel."""
-        return np.asarray(
-            np.linalg.qr(self._resample(block_diag(*map(_sources, STANDARD_DETECTORS))), mode="r")
-        )
+
+@lru_cache(maxsize=2)
+def _noise_root(grid: Grid) -> Floats:
+    """A square root of the bands' covariance, which costs less to draw from than every pixel."""
+    resample = Resampler(np.concatenate([detector.wavelengths for detector in STANDARD_DETECTORS]), grid)
+    return np.asarray(np.linalg.qr(resample(block_diag(*map(_sources, STANDARD_DETECTORS))), mode="r"))
 
 
 def _sources(detector: Detector) -> Floats:

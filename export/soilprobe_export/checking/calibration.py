@@ -1,6 +1,7 @@
 """`calibrate`: a bundle, a farm's scans and a few lab values in, and a bundle for that farm out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING
@@ -74,7 +75,7 @@ def calibrate(
     say: Callable[[str], None],
 ) -> CalibratedModel:
     """`soilprobe.calibrate` explains it."""
-    if packed := bundle.Bundle.unpack(model.packed, "the model").members.get(bundle.BASE):
+    if packed := model.member(bundle.BASE):
         say("This model is calibrated already, so the calibration starts again from its base.")
         model = Model(packed)
     lab = lab_values_for(model, library, units)
@@ -153,19 +154,22 @@ def _fit(
 ) -> tuple[LocalModel, HeldOut, list[Target], tuple[bytes, tuple[str, ...]]]:
     views, broad = local_views(data.grid), domain_recipe(data.grid.interval_nm)
     spec = Spec.design(data.grid, [*(view.recipe for view in views), "raw", broad])
-    rows, wetting = data.with_noise(seed).rows(spec), wetting and data.through_probe is not None
-    drying = Drying.fit(rows, data.wet_copies(spec, seed), spec.columns[broad]) if wetting else None
-    inputs = Inputs(base, spec, views, components_by_view(views, spec, rows), drying)
+    wetting, drying = wetting and data.through_probe is not None, None
+    with ThreadPoolExecutor(1) as beside:
+        taught = beside.submit(data.wet_copies, spec, seed) if wetting else None
+        rows = data.with_noise(seed).rows(spec)
+        inputs = Inputs(base, spec, views, components_by_view(views, spec, rows), None)
+        said = list(inputs.ask_base(rows.features).values())
+        tested = beside.submit(data.wet_copies, spec, seed + 1, _WET_COPIES_TESTED) if wetting else None
+        if taught:
+            drying = Drying.fit(rows, taught.result(), spec.columns[broad])
+    inputs, copies = replace(inputs, drying=drying), tested.result() if tested else None
 
-    said, scores = (
-        list(inputs.ask_base(rows.features).values()),
-        inputs.scores(inputs.dried(rows.features)[0]),
-    )
+    scores = inputs.scores(inputs.dried(rows.features)[0])
     points, own = spectral_points(scores) | {"core": rows.cores}, [one[:, columns] for one in said]
     correction = Correction.fit(spectral_terms(scores), points, rows.values, own, seed)
     model = LocalModel(inputs, columns, correction, _limits(base, said[0], data.values, columns))
 
-    copies = data.wet_copies(spec, seed + 1, _WET_COPIES_TESTED) if wetting else None
     domain, held_out = validate(model, rows, said[0], copies, seed)
     by_field, targets = without_own_field(model, rows, said, seed), list(base.manifest.targets)
     for place, column in enumerate(columns):

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from soilprobe_edge.arrays import Floats, Integers, Mask
-from soilprobe_edge.model.bundle import GRAPH, Bundle
+from soilprobe_edge.model.bundle import GRAPH
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.spectra.absorbance import to_fixed_point
 from soilprobe_edge.spectra.grid import Grid
@@ -39,7 +39,8 @@ class Inputs:
         """The base's outputs by name. In a graph, the whole of the base's graph is included."""
         bands = np.flatnonzero(bands_among(self.spec.grid, self.base.manifest.grid))
         if isinstance(features, Value):
-            graph, inner = features.graph, Bundle.unpack(self.base.packed, "the base").members[GRAPH]
+            graph, inner = features.graph, self.base.member(GRAPH)
+            assert inner
             graph.limit_batch_size(self.base.session.batch_size)
             return graph.include(onnx.load_from_string(inner), graph.input[:, bands])
         absorbance, names = features[:, self.spec.columns["raw"]][:, bands], ("values", "low", "high")

@@ -69,12 +69,15 @@ def model_card(model: TrainedModel, title: str) -> str:
 def _show_sensitivities(page: Page, model: TrainedModel) -> None:
     page.section("Which wavelengths matter")
     page.paragraph(
-        "How far each prediction follows the differences between soils in a window of about 100 nm, as a share of the "
-        "largest. Iron oxides and humus show below 1000 nm, and clay and water near 1400, 1900 and 2200 nm."
+        "How far each prediction follows the shape of the spectrum in a window of about 100 nm, as a share of the "
+        "largest. Overall brightness is left aside. "
+        "Iron oxides and humus show below 1000 nm, and clay and water near 1400, 1900 and 2200 nm."
     )
     centres, changes = sensitivities(model)
     ends = np.searchsorted(centres, [one[-1] for one in model.data.grid.segment_centres[:-1]], side="right")
-    with page.panels("The sensitivity of each target, by wavelength", 1, width=8) as (axes,):
+    with page.panels("The sensitivity of each target, by wavelength", 1, width=8.8, legend_width=2) as (
+        axes,
+    ):
         for target, change in zip(model.manifest.targets, changes.T, strict=True):
             shares = change / (change.max() or 1)
             axes.plot(
@@ -108,7 +111,7 @@ def plot_validation(model: TrainedModel, target: str | None = None, *, rows: str
     )
     errors = measured - predicted
     inside = abs(errors) <= half_width
-    with new_figure(2, height=3.2) as figure:
+    with new_figure(2, height=3.2, legend_width=1.2) as figure:
         left, right = figure.axes
         title = f"held out: {summary.describe_kind(kind, model.manifest)}" + ", estimated" * (kind == MOIST)
         draw_agreement(left, title, measured, predicted)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_edge.tables import Cell
@@ -75,9 +76,9 @@ class Rivals:
 
 
 def sensitivities(model: TrainedModel) -> tuple[Floats, Floats]:
-    """[windows] nm, and [windows, targets]: how far each prediction follows the soils' differences in each window.
+    """[windows] nm, and [windows, targets]: how far each prediction follows the shape of the spectra in each window.
 
-    A window of each spectrum is nudged toward the library's mean. The figure is the root mean square change in the
+    The shape of a window is nudged toward the library's mean. The figure is the root mean square change in the
     prediction, were it moved all the way at that rate.
     """
     grid, absorbance = model.data.grid, model.data.absorbance
@@ -87,7 +88,12 @@ def sensitivities(model: TrainedModel) -> tuple[Floats, Floats]:
     )
     spectra = absorbance[:: -(-len(absorbance) // _SPECTRA_PROBED)]
     windows = np.vstack([np.zeros(grid.bands), np.exp(-(((grid.centres - centres[:, None]) / width) ** 2))])
-    nudged = spectra - _NUDGE * windows[:, None] * (spectra - absorbance.mean(axis=0))
+    # Taking the brightness out of one window alone would make a band that no soil has.
+    differences = grid.split(spectra - absorbance.mean(axis=0))
+    shapes = np.hstack(
+        [one - gaussian_filter1d(one, width / grid.interval_nm, mode="nearest") for one in differences]
+    )
+    nudged = spectra - _NUDGE * windows[:, None] * shapes
     values = model.predict_bands(10 ** -nudged.reshape(-1, grid.bands)).values.reshape(
         len(windows), len(spectra), -1
     )

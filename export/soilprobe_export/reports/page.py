@@ -19,6 +19,8 @@ from soilprobe_edge.tables import Cell, format_cell
 
 _PIXELS_PER_INCH = 96
 _SHARPNESS = 1.5
+_LABELS, _MARGIN = 0.8, 0.2
+"""Inches to the left of each panel, and to the right of the last."""
 _DARKEST_SHADE = 70
 _STYLE: Any = {
     "font.size": 9,
@@ -39,11 +41,22 @@ class _TableCell:
 
 
 @contextmanager
-def new_figure(panels: int, height: float, width: float | None = None) -> Iterator[Figure]:
-    """A row of panels, `height` inches high. What is drawn within the block has the pages' style."""
+def new_figure(
+    panels: int, height: float, width: float | None = None, legend_width: float = 0.0
+) -> Iterator[Figure]:
+    """A row of panels, `height` inches high. What is drawn within the block has the pages' style.
+
+    The margins are fixed, since fitting them to the labels would take as long as the drawing.
+    """
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((width or min(4.4 * panels, 10), height), layout="constrained")
-        figure.subplots(1, panels)
+        width = width or min(4.4 * panels, 10)
+        figure, inner = Figure((width, height)), (width - legend_width - _MARGIN) / panels - _LABELS
+        margins = {
+            "left": _LABELS / width,
+            "right": 1 - (legend_width + _MARGIN) / width,
+            "wspace": _LABELS / inner,
+        }
+        figure.subplots(1, panels, gridspec_kw=margins | {"bottom": 0.5 / height, "top": 1 - 0.3 / height})
         yield figure
 
 
@@ -92,10 +105,16 @@ class Page:
 
     @contextmanager
     def panels(
-        self, description: str, count: int, *, height: float = 2.9, width: float | None = None
+        self,
+        description: str,
+        count: int,
+        *,
+        height: float = 2.9,
+        width: float | None = None,
+        legend_width: float = 0.0,
     ) -> Iterator[list[Axes]]:
         """Yields a row of panels to draw on, and then adds their figure."""
-        with new_figure(count, height, width) as figure:
+        with new_figure(count, height, width, legend_width) as figure:
             yield figure.axes
         self.figure(description, figure)
 

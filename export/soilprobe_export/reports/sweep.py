@@ -80,11 +80,11 @@ def _by_interval(page: Page, sweep: Sweep) -> None:
     for name in _values(sweep.outcomes, "input"):
         page.subsection(_INPUT_NAMES[str(name)].capitalize())
         outcomes = _where(sweep.outcomes, input=name)
-        with page.panels("RMSECV by interval", len(sizes)) as panels:
+        with page.panels("RMSECV by interval", len(sizes), legend_width=1.3) as panels:
             for axes, size in zip(panels, sizes, strict=True):
                 _draw_intervals(axes, _where(outcomes, size=size), methods)
             panels[0].set_ylabel("RMSECV")
-            panels[0].figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside right center")
+            panels[0].figure.legend(*panels[-1].get_legend_handles_labels(), loc="center right")
         lines = [
             [o for o in _where(outcomes, size=size) if o.method == method]
             for size in sizes

@@ -37,6 +37,8 @@ from soilprobe_export.training.options import Options
 
 SPIKE_WEIGHTS = (1, 4, 16)
 _ROWS_FOR_KNOWN_FIELDS = 1000
+_PAIRS_ENOUGH_ALONE = 25
+"""Soils. This many teach a model more about water by themselves than after the wetting model."""
 ENOUGH_ROWS, ENOUGH_GROUPS = 3000, 300
 """Held out, for each target. Each further fold costs a whole fit, for a little more precision in the figures."""
 
@@ -47,7 +49,7 @@ class Candidate(NamedTuple):
     moisture: str | None
     """What it learned from moist pairs."""
     dries: bool = True
-    """Whether the wetting model goes first, if there is one. Many pairs may do better by themselves."""
+    """Whether the wetting model goes first, if there is one."""
 
 
 UNADAPTED = Candidate(None, None)
@@ -103,8 +105,8 @@ class Problem:
         return np.asarray((self.fold_of != fold) & (self.known_fold_of != fold))
 
     def is_eligible(self, candidate: Candidate) -> bool:
-        """A model without the local rows, or with no remedy for moisture, only shows what adapting gained."""
-        serves_moist = bool(candidate.moisture or self.wet or not self.pairs)
+        """A model without the local rows, or without the pairs, only shows what adapting gained."""
+        serves_moist = bool(candidate.moisture or not self.pairs)
         return bool(candidate.spike_weight) == self.local.any() and serves_moist
 
     def fit(self, without_fold: int | None) -> Fit:
@@ -127,7 +129,7 @@ class Problem:
             if pairs:
                 alone = moisture_models(weighted, pairs, dry, self.learn)
                 models |= {Candidate(weight, name, dries=False): model for name, model in alone.items()}
-            if drying and dried_pairs:
+            if drying and dried_pairs and self.fold_of_pair.size < _PAIRS_ENOUGH_ALONE:
                 models[Candidate(weight, STANDARDISATION)] = standardised(weighted, dried_pairs, dry)
         return Fit(
             models, drying, Domain.of(seen, rows.noise, bands, self.spec.wavelengths(self.broad_recipe))

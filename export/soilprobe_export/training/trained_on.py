@@ -38,10 +38,9 @@ def trained_on(model: Model, library: Library, values: Floats) -> Mask | None:
     `values` is [rows, the model's targets]. A row is one of them if it has the same spectrum, or is another scan of
     a sample with the same id and lab values.
     """
-    members = bundle.Bundle.unpack(model.packed, "the model").members
-    if bundle.TRAINED_ON not in members:
+    if not (recorded := model.member(bundle.TRAINED_ON)):
         return None
-    table = np.load(io.BytesIO(members[bundle.TRAINED_ON]))
+    table = np.load(io.BytesIO(recorded))
     theirs, outlines = table["outline"], _outlines(to_absorbance(library.on_grid(model.manifest.grid))[0])
     found = KDTree(theirs).query(outlines, distance_upper_bound=_SAME_SCAN)[0] < np.inf
 
@@ -50,10 +49,9 @@ def trained_on(model: Model, library: Library, values: Floats) -> Mask | None:
         both, same = (table["labels"] > 0) & (labels[row] > 0), table["labels"] == labels[row]
         twins = both.any(axis=1) & (same | ~both).all(axis=1)
         found[row] = (np.linalg.norm(theirs[twins] - outlines[row], axis=1) < near).any()
-    if (
-        bundle.BASE in members
-        and (by_base := trained_on(Model(members[bundle.BASE]), library, values)) is not None
-    ):
+    if (base := model.member(bundle.BASE)) and (
+        by_base := trained_on(Model(base), library, values)
+    ) is not None:
         found |= by_base
     return np.asarray(found)
 

@@ -15,7 +15,7 @@ from soilprobe_export.preprocessing.spec import Spec
 
 _FEATURE_NM = 8
 _ROUGHNESS_BANDS = 9
-_NOISE_AVERSION = 15
+_NOISE_AVERSION = 9
 _NOISE_SEARCHED = 0.25
 
 
