@@ -11,7 +11,12 @@ from tests.support import run
 def test_without_a_library_the_soil_is_said_to_be_synthetic(tmp_path):
     demo = run("demo", "--out", tmp_path)
     assert "SYNTHETIC" in demo.stdout
-    assert demo.stderr.endswith(f"serve --emulate --data {tmp_path / 'probe'}\n")
+    assert f"serve --emulate --data {tmp_path / 'probe'}\n" in demo.stderr
+    assert demo.stderr.endswith(f"{tmp_path / 'farm-1/report.html'}\n")
+    assert "synthetic" in (tmp_path / "farm-1/report.html").read_text().lower()
+    stock = pd.read_csv(tmp_path / "farm-1/answer.csv").iloc[0]
+    assert (stock.cores, stock.quantity) == (36, "stock_t_ha")
+    assert "sent at random" in stock.basis and "not known" not in stock.basis
     results = pd.read_csv(tmp_path / "results.csv")
     assert results["flags"].str.contains("synthetic_model").all()
     assert 0.85 <= results.eval("carbon_pct_low <= carbon_pct_lab <= carbon_pct_high").mean() <= 0.95

@@ -19,7 +19,8 @@ MANIFEST = "manifest.json"
 SPEC = "spec.json"
 GRAPH = "model.onnx"
 KNOWN_ANSWERS = "known_answers.json"
-# Only the host reads these, and a bundle need not have them.
+# A bundle need not have these.
+OWN_SCANS = "own_scans.json"
 TRAINED_ON = "trained_on.npy"
 BASE = "base.soilmodel"
 

@@ -1,8 +1,10 @@
 """Prediction from a bundle: the same code on the host and on the probe."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
@@ -67,6 +69,11 @@ class Model:
     def member(self, name: str) -> bytes | None:
         """One of the bundle's members, if it has it."""
         return bundle.read_one(self.packed, name)
+
+    @cached_property
+    def own_scans(self) -> dict[str, dict[str, list[float]]]:
+        """For the logged scans whose lab values it was fitted to, by id: each target's held-out value, low and high."""
+        return dict(json.loads(self.member(bundle.OWN_SCANS) or b"{}"))
 
     def self_test(self) -> None:
         """Raise unless this machine gives the answers that the host recorded."""

@@ -1,6 +1,8 @@
 """Scanning any spectra through the real drivers, on the emulated bench."""
 
+import math
 import os
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +24,7 @@ from soilprobe_edge.scanning.routine import Routine, open_routine, run_unattende
 from soilprobe_edge.scanning.steps import Kind, Step
 from soilprobe_edge.synthetic import synthetic_core
 
+_FIX_WAIT_S = 10
 NOT_A_MEASUREMENT = "Emulated spectrometers, synthetic soil: nothing here is a measurement."
 
 
@@ -70,12 +73,15 @@ class EmulatedProbe:
         wavelengths: ArrayLike,
         reflectance: ArrayLike,
         *,
+        field: str | None = None,
+        position: tuple[float, float] | None = None,
         synthetic_soil: bool = False,
     ) -> list[DepthResult]:
         """Take a new white and dark, then scan a spectrum at each depth, and give the results in the same order.
 
         `depths` are (top, bottom) in cm. `wavelengths` is [bands] in nm, and `reflectance` is [depths, bands] from
-        0 to 1. With `synthetic_soil`, the results are marked as not being measurements.
+        0 to 1. `position` is (latitude, longitude), for a probe whose settings have a GPS. With `synthetic_soil`, the
+        results are marked as not being measurements.
         """
         plan = [Depth(float(top), float(bottom)) for top, bottom in depths]
         spectra = np.atleast_2d(np.asarray(reflectance, dtype=np.float64))
@@ -84,12 +90,27 @@ class EmulatedProbe:
         by_depth: dict[Depth | None, ArrayLike] = dict(zip(plan, spectra, strict=True))
         self.stage.soil_at = lambda step: (wavelengths, by_depth[step.depth])
         self.stage.synthetic_soil = synthetic_soil
-        core = self.routine.open_core(name, dict.fromkeys(plan), new=True)
+        if position:
+            self._move_to(*map(float, position))
+        core = self.routine.open_core(name, dict.fromkeys(plan), field=field, new=True)
         self.routine.new_white()
         for _ in run_unattended(self.routine):
             if core.model_error:
                 raise core.model_error
         return [core.results[depth] for depth in plan]
+
+    def _move_to(self, latitude: float, longitude: float) -> None:
+        if not (gps := self.routine.probe.gps):
+            raise InputError("`position` needs a GPS: open the probe with `settings` that give its port")
+        self.rig.gps.position, deadline = (latitude, longitude), time.monotonic() + _FIX_WAIT_S
+        while not (
+            (fix := gps.position()) and math.dist((fix.latitude, fix.longitude), (latitude, longitude)) < 1e-6
+        ):
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"the GPS cannot report {latitude}, {longitude}: give latitude and longitude in degrees"
+                )
+            time.sleep(0.01)
 
     def spectrum(self, result: DepthResult) -> Spectrum:
         """What was measured: [pixels] nm as the EEPROMs give them, and [pixels] mean reflectance from 0 to 1."""

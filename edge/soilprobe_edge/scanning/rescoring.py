@@ -136,6 +136,9 @@ def _renew_sheet(log: LogWriter, core: Core) -> None:
 def _rescore_depth(log: LogReader, model: "Model", core: Core, result: DepthResult) -> Rescored:
     try:
         spectrum = logged_spectrum(log, result.scan_id)
-        return Rescored(core, result, *predict(model, spectrum, core.field, result.instrument))
+        estimates, flags = predict(model, spectrum, core.field, result.instrument)
+        # A value that the scan's own lab value went into would make the model's error look too small.
+        held_out = {name: Estimate(*one) for name, one in model.own_scans.get(result.scan_id, {}).items()}
+        return Rescored(core, result, estimates | held_out, flags)
     except (CoverageError, DamagedError) as error:
         return Rescored(core, result, trouble=f"{core.name} {result.label}, because {error}")

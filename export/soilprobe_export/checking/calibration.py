@@ -101,8 +101,9 @@ def calibrate(
         )
         used = np.flatnonzero(data.known.any(axis=1))
         record = trained_on.record(data.absorbance[used], data.samples.take(used).ids, fitted[rows][used])
-        for_host = {bundle.TRAINED_ON: record, bundle.BASE: model.packed}
-        packed = export.pack(graph, local.inputs.spec, manifest, local.predict, data.absorbance, for_host)
+        records = {bundle.TRAINED_ON: record, bundle.BASE: model.packed}
+        records |= trained_on.own_scans(data, held_out, local.limits.low[columns], local.limits.high[columns])
+        packed = export.pack(graph, local.inputs.spec, manifest, local.predict, data.absorbance, records)
     return CalibratedModel(packed, data, held_out, Farm(local, library, lab, fitted, seed))
 
 

@@ -1,10 +1,13 @@
 import shlex
 import shutil
 import sys
+from contextlib import chdir
+from itertools import count
 from pathlib import Path
 
 import click
 
+from soilprobe_edge.cli.main import main
 from soilprobe_export.cli import options, outputs
 from soilprobe_export.cli.reading import Reader, with_reader
 
@@ -29,7 +32,7 @@ def demo(
     out: Path,
     seed: int,
 ) -> None:
-    """Train, install, and scan held-out soils on emulated instruments."""
+    """Train, scan on emulated instruments, and run a made-up farm's season up to the client's report."""
     if file and not targets:
         raise click.UsageError("--library needs at least one --target.")
     bundle, results, data = out / "model.soilmodel", out / "results.csv", out / "probe"
@@ -65,6 +68,10 @@ def demo(
     comparison.write(results)
     click.echo(f"\nThe first core, with 90 % intervals:\n{comparison.first_core()}")
     click.echo(f"\nAll cores, against the lab:\n{comparison.scores()}")
+    has_season = not file and "carbon_pct" in targets
+    if has_season:
+        folder = next(path for path in (out / f"farm-{number}" for number in count(1)) if not path.exists())
+        _run_a_season(bundle, folder, seed)
     program = "soilprobe" if shutil.which("soilprobe") else sys.argv[0]
     options.say(
         f"\nWrote {bundle} and {results}. To scan a core yourself:\n"
@@ -73,3 +80,33 @@ def demo(
         "To try the field page on the emulators, run this and open http://127.0.0.1:8080/\n"
         f"  {shlex.quote(program)} serve --emulate --data {shlex.quote(str(data))}"
     )
+    if has_season:
+        options.say(f"\nThe season ends with the client's report: {folder / 'report.html'}")
+
+
+def _run_a_season(bundle: Path, folder: Path, seed: int) -> None:
+    """By the commands that a user would type. The folder is new, so that nothing of a user's is replaced."""
+    from soilprobe_export.demo_farm import DemoFarm
+
+    def run(line: str) -> None:
+        click.echo(f"\n$ soilprobe {line}")
+        main.main(shlex.split(line), "soilprobe", standalone_mode=False)
+
+    farm = DemoFarm(seed)
+    folder.mkdir()
+    shutil.copy(bundle, folder / "library.soilmodel")
+    with chdir(folder):
+        farm.write_boundary(Path("field.geojson"))
+        run(f"plan field.geojson -n 36 --margin 10 --seed {seed} --data season -o plan.csv")
+        run("models install library.soilmodel --data season")
+        click.echo("\nScanning each point at three depths ...")
+        farm.scan(Path("plan.csv"), Path("season"))
+        run("select season -n 10 --audit 14 --labels labels.html -o order.csv")
+        farm.analyse(Path("order.csv"), Path("lab.csv"))
+        run("lab add lab.csv --data season")
+        run("evaluate library.soilmodel season")
+        run("calibrate library.soilmodel season -o farm.soilmodel --values values.csv")
+        run(
+            "survey --data season --stocks 0-30 --carbon carbon_pct --bulk-density 1.3 -o answer.csv "
+            "--report report.html --client 'A made-up farm'"
+        )

@@ -26,6 +26,7 @@ from soilprobe_export.preprocessing.integer_graph import Features
 from soilprobe_export.preprocessing.spec import Spec
 
 MIN_ROWS = 12
+SCAN_ID = "scan_id"
 
 _FEWEST_OF_A_PROBE = 5
 _WET_COPIES = 2000
@@ -41,7 +42,7 @@ class CalibrationSet:
     absorbance: Floats
     """[rows, bands]."""
     samples: Samples
-    """Their ids and roles."""
+    """Their ids and roles, and of their columns only `scan_id`."""
     library_rows: Integers
     targets: tuple[str, ...]
     values: Floats
@@ -110,7 +111,10 @@ class CalibrationSet:
         return cls(
             grid=grid,
             absorbance=absorbance,
-            samples=replace(library.samples, columns={}),
+            samples=replace(
+                library.samples,
+                columns={name: one for name, one in library.samples.columns.items() if name == SCAN_ID},
+            ),
             library_rows=np.arange(len(library)),
             targets=targets,
             values=values,

@@ -119,7 +119,7 @@ def weak_when_wet(target: Target, place: Place, held_out: HeldOut) -> dict[str, 
 
 
 def pack(
-    graph: bytes, spec: Spec, manifest: Manifest, predict: Any, absorbance: Floats, for_host: dict[str, bytes]
+    graph: bytes, spec: Spec, manifest: Manifest, predict: Any, absorbance: Floats, records: dict[str, bytes]
 ) -> bytes:
     """Refuses a graph that does not reproduce `predict`, which takes features."""
     session = Session(graph)
@@ -140,4 +140,4 @@ def pack(
             )
     answers = known_answers.record(session, fixed[:: -(-len(fixed) // _KNOWN_ROWS)])
     members = {bundle.SPEC: spec.to_json(), bundle.GRAPH: graph, bundle.KNOWN_ANSWERS: answers}
-    return bundle.Bundle(manifest, members | for_host).pack()
+    return bundle.Bundle(manifest, members | records).pack()

@@ -64,6 +64,12 @@ class Widths:
         return np.log(level), np.log(np.maximum(distance, self._nearest))
 
 
+def held_out_half_widths(rows: HeldOut) -> Floats:
+    """[rows, targets]."""
+    new, known = Widths(rows).half_widths(rows.predicted, rows.distances, rows.wetness)
+    return np.asarray(np.where((rows.kinds == KNOWN)[:, None], known, new))
+
+
 def has_known_fields(held_out: HeldOut, target: int) -> bool:
     """Whether enough cores were held out from known fields to speak for them. Local rows speak for a spiked model."""
     enough = held_out.rows_of(target, KNOWN).sum() >= _FEWEST_FOR_KNOWN_FIELDS

@@ -4,6 +4,7 @@ A bundle keeps a few numbers for each, which are too few to rebuild its spectrum
 """
 
 import io
+import json
 import zlib
 from collections.abc import Sequence
 
@@ -16,6 +17,9 @@ from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.spectra.absorbance import to_absorbance
 from soilprobe_export.library.cells import fold
 from soilprobe_export.library.library import Library
+from soilprobe_export.training.calibration_set import SCAN_ID, CalibrationSet
+from soilprobe_export.training.intervals import held_out_half_widths
+from soilprobe_export.training.validation import KNOWN, MOIST, HeldOut
 
 _TERMS = 8
 _SAME_SCAN = 1e-4
@@ -30,6 +34,21 @@ def record(absorbance: Floats, ids: Sequence[str], values: Floats) -> bytes:
     table["outline"], table["labels"] = _outlines(absorbance), _labels(ids, values)
     np.save(stream := io.BytesIO(), table)
     return stream.getvalue()
+
+
+def own_scans(data: CalibrationSet, held_out: HeldOut, lowest: Floats, highest: Floats) -> dict[str, bytes]:
+    """The member that `rescore` reads, if any of the rows are from a log. The bounds are [targets]."""
+    if SCAN_ID not in data.samples.columns:
+        return {}
+    ids, half_widths = data.samples.columns[SCAN_ID].labels, held_out_half_widths(held_out)
+    numbers = [(held_out.predicted + sign * half_widths).clip(lowest, highest) for sign in (0, -1, 1)]
+    by_scan: dict[str, dict[str, list[float]]] = {}
+    # The field is one of the model's own, so a prediction that knew it comes last, and stands.
+    for row in np.argsort(held_out.kinds == KNOWN, kind="stable"):
+        if held_out.kinds[row] != MOIST and (scan := ids[held_out.sources[row]]):
+            for column in np.flatnonzero(~np.isnan(held_out.measured[row])):
+                by_scan.setdefault(scan, {})[data.targets[column]] = [one[row, column] for one in numbers]
+    return {bundle.OWN_SCANS: json.dumps(by_scan).encode()}
 
 
 def trained_on(model: Model, library: Library, values: Floats) -> Mask | None:

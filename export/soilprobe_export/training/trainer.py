@@ -26,7 +26,7 @@ from soilprobe_export.library.reading import LibraryInput, as_library
 from soilprobe_export.training import export, trained_on
 from soilprobe_export.training.calibration_set import CalibrationSet
 from soilprobe_export.training.disagreements import Disagreement, find_disagreements
-from soilprobe_export.training.intervals import Widths, has_known_fields
+from soilprobe_export.training.intervals import has_known_fields, held_out_half_widths
 from soilprobe_export.training.methods import find_method
 from soilprobe_export.training.options import Options
 from soilprobe_export.training.problem import Candidate, Problem, prepare
@@ -49,9 +49,7 @@ class TrainedModel(Model):
     @cached_property
     def half_widths(self) -> Floats:
         """Of the 90 % intervals of the held-out predictions, as [rows, targets]."""
-        rows = self.held_out
-        new, known = Widths(rows).half_widths(rows.predicted, rows.distances, rows.wetness)
-        return np.asarray(np.where((rows.kinds == KNOWN)[:, None], known, new))
+        return held_out_half_widths(self.held_out)
 
     def held_out_table(self) -> tuple[list[str], list[list[Cell]]]:
         """A header, and a row for each held-out prediction of a real lab value, with its 90 % interval."""
@@ -159,9 +157,10 @@ def _train(library: Library, names: Sequence[str], options: Options) -> TrainedM
     def predict(features: Floats) -> Any:
         return problem.limits.apply(fit.predict(features, [best])[0][0])
 
-    for_host = {TRAINED_ON: trained_on.record(data.absorbance, data.samples.ids, data.values)}
+    records = {TRAINED_ON: trained_on.record(data.absorbance, data.samples.ids, data.values)}
+    records |= trained_on.own_scans(data, held_out, problem.limits.low, problem.limits.high)
     return TrainedModel(
-        export.pack(graph, problem.spec, manifest, predict, data.absorbance, for_host), data, held_out
+        export.pack(graph, problem.spec, manifest, predict, data.absorbance, records), data, held_out
     )
 
 

@@ -66,9 +66,51 @@ def test_a_whole_season(probes, tmp_path, monkeypatch):
 
     # A pulled scan is the same spectrum to the host as it was to the probe.
     again = csv_rows(run("predict", "farm.soilmodel", "season").stdout)
-    np.testing.assert_allclose(
-        *([float(row["carbon_pct"]) for row in table] for table in (again, rows)), atol=1e-5
-    )
+    on_host, logged = (np.array([float(row["carbon_pct"]) for row in table]) for table in (again, rows))
+    analysed = np.array([bool(row["carbon_pct_lab"]) for row in rows])
+    np.testing.assert_allclose(on_host[~analysed], logged[~analysed], atol=1e-5)
+    # The others' errors are those of held-out cores, and not the smaller ones of the fit.
+    errors = logged[analysed] - [float(row["carbon_pct_lab"]) for row in rows if row["carbon_pct_lab"]]
+    rmse = soilprobe.load("farm.soilmodel").manifest.targets[0].validation.rmse
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(rmse)
+
+
+def test_a_library_model_is_audited_calibrated_and_sent_back(probes, tmp_path, monkeypatch, synthetic_bundle):
+    monkeypatch.chdir(tmp_path)
+    data, season = probes.add("probe-1"), ["--data", "season"]
+    run("push", synthetic_bundle, "probe-1", probes.option)
+    for number in range(10):
+        scan_core(data, f"c{number}", "0:40:10")
+    run("pull", "probe-1", *season, probes.option)
+    run("select", "season", "-n", 8, "--audit", 12, "--target", "carbon_pct", "-o", "order.csv")
+    header, *lines = Path("order.csv").read_text().splitlines()
+    bags = zip(lines, csv_rows(Path("order.csv").read_text()), strict=True)
+    filled = [f"{line}{lab_carbon(bag['core'], bag['top_cm']) + 1:.3f}" for line, bag in bags]
+    for name, batch in {"first.csv": filled[:8], "second.csv": filled[8:]}.items():
+        Path(name).write_text("\n".join([header, *batch]))
+        run("lab", "add", name, *season)
+
+    audit = run("evaluate", synthetic_bundle, "season", "--by", "purpose", "--save", "audited.soilmodel")
+    assert [(row["subset"], row["n"]) for row in sorted(csv_rows(audit.stdout), key=lambda row: row["subset"])] == [
+        ("all", "20"), ("audit", "12"), ("calibration", "8"),
+    ]  # fmt: skip
+    assert float(csv_rows(audit.stdout)[0]["bias"]) == pytest.approx(-1, abs=0.15)
+    assert "so calibrate it" in audit.stderr
+
+    said = run(
+        "calibrate", synthetic_bundle, "season", "-o", "local.soilmodel", "--values", "values.csv"
+    ).stderr
+    assert "newest predictions of 40 scans" in said
+    values = csv_rows(Path("values.csv").read_text())
+    assert results("season", "carbon_pct") == [(row["carbon_pct"],) for row in values]
+    run("push", "local.soilmodel", "probe-1", *season, probes.option)
+    scan_core(data, "later", "0:40:10")
+    later = [row for row in results(data) if row["core"] == "later"]
+    errors = [float(row["carbon_pct"]) - lab_carbon("later", row["top_cm"]) - 1 for row in later]
+    assert np.abs(errors).max() < 0.4
+    assert {flag for row in later for flag in row["flags"].split(";") if "unchecked" in flag} == {
+        "unchecked:clay_pct"
+    }
 
 
 def test_push_and_pull_from_python(probes, tmp_path, synthetic_bundle):
