@@ -12,31 +12,19 @@ import pandas as pd
 
 import soilprobe
 from benchmarks.accuracy import geometric_mean, read, rmse
+from benchmarks.farms import FARMS, farm_table, spectra_of, train_world
 from benchmarks.harness import parser
-from tests.support import run
 
-FARMS = {
-    "geeves": ("reflectance", {"oc_pct": ("total_c_pct", 1), "clay_pct": ("clay_pct", 1)}),
-    "limesoda_ssp460": ("percent", {"oc_pct": ("soc_pct", 1), "clay_pct": ("clay_pct", 1)}),
-    "limesoda_ul120": ("percent", {"oc_pct": ("som_pct", 0.58), "clay_pct": ("clay_pct", 1)}),
-    "limesoda_veris": ("percent", {"oc_pct": ("soc_gdm3", 0.1), "clay_pct": ("clay_gdm3", 0.1)}),
-    "saopaulo_two_depths": ("ln-absorbance", {"clay_pct": ("clay_pct", 1)}),
-}
-"""By library, what its spectra are, and for each target its own column and factor."""
 LAB_ROWS, SURVEY_ROWS = 20, 60
 PLSR_COMPONENTS = 4
 
 
-def spectra_of(table, low=0, high=np.inf):
-    return table[[name for name in table.filter(regex=r"^[\d.]+$") if low <= float(name) <= high]]
-
-
 class Farm:
+    """Its rows are taken without their places and depths, as so many cores of one field."""
+
     def __init__(self, data, name):
-        table, (self.quantity, columns) = read(data, name), FARMS[name]
-        self.lab = pd.DataFrame({target: table[own] * by for target, (own, by) in columns.items()}).dropna()
-        self.spectra = spectra_of(table, 480, 2120).loc[self.lab.index].reset_index(drop=True)
-        self.lab = self.lab.reset_index(drop=True)
+        table, (self.quantity, _) = farm_table(data, name), FARMS[name]
+        self.lab, self.spectra = table.filter(["oc_pct", "clay_pct"]), spectra_of(table, 480, 2120)
 
     def through_second_unit(self):
         """Shifted by 3 nm, and 6 % darker at one end."""
@@ -47,23 +35,15 @@ class Farm:
         return pd.DataFrame(changed, columns=self.spectra.columns)
 
 
-def calibrated(model, folder):
+def calibrated(model):
     def values(spectra, lab, quantity):
-        scans, found = folder / "scans.csv", folder / "values.csv"
-        pd.concat([lab, spectra], axis=1).rename_axis("id").to_csv(scans)
-        found.unlink(missing_ok=True)
-        run(
-            "calibrate",
-            model,
-            scans,
-            "--quantity",
-            quantity,
-            "-o",
-            folder / "local.soilmodel",
-            "--values",
-            found,
+        scans = pd.concat([lab, spectra], axis=1).rename_axis("id")
+        return (
+            soilprobe.calibrate(model, scans, quantity=quantity)
+            .values()
+            .drop(columns="id")
+            .set_axis(lab.index)
         )
-        return pd.read_csv(found, index_col="id")
 
     return values
 
@@ -130,15 +110,6 @@ def measure(farm, values_of, draws):
     )
 
 
-def world_model(data, path):
-    table, units = read(data, "icraf_isric"), {"oc_pct": "%", "clay_pct": "%"}
-    library = pd.concat([table[["id", "core_id", "site", *units]], spectra_of(table, 510, 2090)], axis=1)
-    soilprobe.train(library, list(units), quantity="reflectance", units=units, instrument="library").save(
-        path
-    )
-    return path
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--draws", type=int, default=100, help="of each farm; each is three calibrations")
@@ -146,11 +117,11 @@ if __name__ == "__main__":
     options.add_argument("--model", type=Path, help="the world model, to save training it")
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        folder, values_of = Path(name), by_plsr
+        values_of = by_plsr
         if arguments.scans == "calibrate":
-            values_of = calibrated(
-                arguments.model or world_model(arguments.data, folder / "world.soilmodel"), folder
-            )
+            new = Path(name, "world.soilmodel")
+            model = arguments.model or train_world(read(arguments.data, "icraf_isric"), new, 510, 2090)
+            values_of = calibrated(soilprobe.load(model))
         table = pd.concat(
             {name: measure(Farm(arguments.data, name), values_of, arguments.draws) for name in FARMS}
         )
