@@ -38,12 +38,9 @@ class Farm:
 def calibrated(model):
     def values(spectra, lab, quantity):
         scans = pd.concat([lab, spectra], axis=1).rename_axis("id")
-        return (
-            soilprobe.calibrate(model, scans, quantity=quantity)
-            .values()
-            .drop(columns="id")
-            .set_axis(lab.index)
-        )
+        # Wetting changes only the bundle, and takes most of the time.
+        local = soilprobe.calibrate(model, scans, quantity=quantity, wetting=False)
+        return local.values().drop(columns="id").set_axis(lab.index)
 
     return values
 
