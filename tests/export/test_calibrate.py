@@ -166,7 +166,7 @@ def test_parts_of_a_whole_still_add_up():
         (lambda: analysed(farm(), [0, 20, 40, 60]), "carbon_pct has 4 lab values in 4 cores"),
         (lambda: analysed(farm(), range(10)), "10 lab values in 2 cores"),
         (lambda: analysed(farm(), []), "no scan has a lab value"),
-        (lambda: analysed(synthetic_table(100), range(0, 100, 7)), "carbon_pct has 0 lab values"),
+        (lambda: analysed(synthetic_table(200), range(0, 100, 7)), "carbon_pct has 0 lab values"),
         (lambda: analysed(farm(offset=30), range(0, 150, 7)), "as if in another unit"),
         (lambda: analysed(farm(), range(0, 150, 7)).loc[:, :"1500"], "nm"),
     ],

@@ -133,11 +133,13 @@ def flags_of(bundle, table):
 
 
 def test_an_audit_lifts_or_sets_the_marks():
-    noisy = LIBRARY.assign(carbon_pct=LIBRARY.carbon_pct + 3 * (np.arange(80) == 5) ** 2 * 4)
+    noisy = LIBRARY.assign(carbon_pct=LIBRARY.carbon_pct + np.random.default_rng(0).uniform(0, 3, 80))
     train(noisy).save("weak.soilmodel")
     audit = new_soils(240).assign(instrument=PROBE)
     assert {"weak_model:carbon_pct", "unchecked"} <= flags_of("weak.soilmodel", audit)
-    evaluate(audit, "--save", "lifted.soilmodel", model="weak.soilmodel")
+    evaluate(
+        audit.assign(carbon_pct=audit.carbon_pct + 1.5), "--save", "lifted.soilmodel", model="weak.soilmodel"
+    )
     assert "weak_model:carbon_pct" not in flags_of("lifted.soilmodel", audit)
 
     predicted = soilprobe.predict("m.soilmodel", audit, quantity="reflectance").carbon_pct

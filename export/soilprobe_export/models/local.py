@@ -1,9 +1,9 @@
 """Gaussian processes for a handful of lab values, which are too few to settle a covariance.
 
 So many covariances are drawn, each a sum of the same terms in other shares, and their predictions are averaged by
-how well they explain the values. That is done twice: once taking a base model as right but for a small correction,
-and once starting afresh. The two are then weighed by their errors on held-out cores. Each average is again a sum
-over the terms, and so predicts as quickly as one process.
+how well they explain the values. That is done under three beliefs about a base model: that it is nearly right, that
+only its trend is, and that it is no help. These are then weighed by their errors on held-out cores. Each average is
+again a sum over the terms, and so predicts as quickly as one process.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from soilprobe_edge.arrays import Floats, Integers
 from soilprobe_export.models.kernels import Kernel, Points
@@ -21,7 +21,7 @@ _DRAWS = 128
 _ERROR_SPREAD = 1.0
 _TEMPERING = 0.7
 """Of each core's evidence. No covariance is the true one, so the best deserves less trust than it claims."""
-_TELLING_POWER = 3.0
+_TELLING_POWER, _MOST_TELLING = 3.0, 3.0
 _ROWS_PER_ROUND, _MOST_SEARCHED = 40, 240
 _FEWEST_EFFECTIVE = 24
 _MOST_WORK = 4e8
@@ -45,10 +45,14 @@ class _Belief(NamedTuple):
     """The prior SD of the log shares. A wide one lets a few terms take nearly all."""
     freedom: float
     """How many lab values the base's own error counts for, as a guess at that variance."""
+    log_prior: float
 
 
-_BASE_FITS = _Belief(1.0, 0.07, (-3.0, 1.2, 1.5), 0.7, 8.0)
-_BASE_FAILS = _Belief(0.0, 3.0, (-2.0, -2.0, -0.5), 2.2, 3.0)
+_BELIEFS = (
+    _Belief(1.0, 0.07, (-3.0, 1.2, 1.5), 0.7, 8.0, 0.0),
+    _Belief(1.0, 30.0, (-1.0, 0.0, 1.0), 1.0, 3.0, -1.0),
+    _Belief(0.0, 3.0, (-2.0, -2.0, -0.5), 2.2, 3.0, 0.0),
+)
 
 
 class Base(NamedTuple):
@@ -71,7 +75,7 @@ class LocalProcess:
     weights: Floats
     """[terms + 1, rows]. The last are for being in a row's core."""
     trust: float
-    """The weight of the belief that the base fits."""
+    """The weight of the beliefs that the base helps."""
     held_out: Floats
     """[rows]: each predicted without its core, which had no say in the choices either."""
 
@@ -83,22 +87,25 @@ class LocalProcess:
         grams = [np.broadcast_to(term.kernel.between(points, points), (len(y),) * 2) for term in terms]
         grams += [np.outer(change, change), cores[:, None] == cores, np.eye(len(y))]
         data, log_shares = _LabValues(np.array(grams), y, cores, base), [term.log_share for term in terms]
-        fits, fails = (_average(data, belief, log_shares, random) for belief in (_BASE_FITS, _BASE_FAILS))
-
+        weights, offsets, errors = (
+            np.array(part)
+            for part in zip(*(_average(data, one, log_shares, random) for one in _BELIEFS), strict=True)
+        )
         # Where a base's values vary less than its error, their variation is mostly error.
-        prior = _TELLING_POWER * np.log(base.sd / base.error_sd)
+        slopes, priors = np.array([(belief.slope, belief.log_prior) for belief in _BELIEFS]).T
+        priors += slopes * _TELLING_POWER * np.log(min(base.sd / base.error_sd, _MOST_TELLING))
+        by_core = np.array([np.bincount(cores, one**2) for one in errors]).T + 1e-12 * base.error_sd**2
+        chances = softmax(priors - _TEMPERING * len(by_core) / 2 * np.log(by_core.sum(axis=0)))
+        without_own = softmax(
+            priors - _TEMPERING * cores.max() / 2 * np.log(by_core.sum(axis=0) - by_core), axis=1
+        )
 
-        def trust_from(count: int, when_fits: Floats, when_fails: Floats) -> Floats:
-            return np.asarray(expit(prior + _TEMPERING * count / 2 * np.log(when_fails / when_fits)))
-
-        by_core = [np.bincount(cores, one.errors**2) + 1e-12 * base.error_sd**2 for one in (fits, fails)]
-        trust = float(trust_from(cores.max() + 1, *(one.sum() for one in by_core)))
-        without_own = trust_from(cores.max(), *(one.sum() - one for one in by_core))[cores]
-        *weights, on_change, on_core, _ = trust * fits.weights + (1 - trust) * fails.weights
+        *by_term, on_change, on_core, _ = np.tensordot(chances, weights, 1)
+        trust = float(chances @ slopes)
         slope = trust + on_change @ change / base.sd
-        level = base.values.mean() * (1 - slope) + trust * fits.offset + (1 - trust) * fails.offset
-        held_out = y - without_own * fits.errors - (1 - without_own) * fails.errors
-        return cls(float(level), float(slope), np.array([*weights, on_core]), trust, held_out)
+        level = base.values.mean() * (1 - slope) + chances @ offsets
+        held_out = y - (without_own[cores] * errors.T).sum(axis=1)
+        return cls(float(level), float(slope), np.array([*by_term, on_core]), trust, held_out)
 
 
 @dataclass(frozen=True)
