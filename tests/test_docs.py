@@ -56,6 +56,31 @@ def test_commands(page, result):
     assert "carbon" in Path(result).read_text()
 
 
+def test_calibrating(capsys):
+    run(
+        "train",
+        "library.csv",
+        "--quantity",
+        "reflectance",
+        "--target",
+        "carbon_pct",
+        "--method",
+        "plsr",
+        "--interval",
+        20,
+        "-o",
+        "library.soilmodel",
+    )
+    for name, seed in {"farm": 3, "audit": 4}.items():
+        table = synthetic_table(100, seed)[::7]
+        saved(table.assign(carbon_pct=table.carbon_pct + 1), f"{name}.csv")
+    for line in examples("docs/calibrating.md", "sh").splitlines():
+        said = run(*shlex.split(line)[1:]).stderr
+    assert said.endswith("farm is better.\n")
+    exec(examples("docs/calibrating.md", "python"), {})
+    assert "is better" in capsys.readouterr().out
+
+
 def test_python_api(capsys):
     exec(examples("docs/python-api.md", "python"), {})
     assert "10-20 cm" in capsys.readouterr().out
