@@ -44,7 +44,7 @@ def test_horizons_have_any_thickness_and_may_leave_gaps():
         "nan:1:1",
         "0:1e308:0.1",
         "A=10-5",
-        "0-7,5",
+        "0-7;5",
         "\0=0-1",
     ],
 )

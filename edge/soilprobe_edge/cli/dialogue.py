@@ -16,7 +16,6 @@ from soilprobe_edge.cli.profile import describe_model, describe_result, format_p
 from soilprobe_edge.domain.depth import depth_label
 from soilprobe_edge.domain.flags import WHITE_DRIFTED
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.records import Status
 from soilprobe_edge.results.wording import sentence, warnings
 from soilprobe_edge.scanning.core import CoreInProgress
 from soilprobe_edge.scanning.depths import describe_plan, find_depth
@@ -161,14 +160,13 @@ def introduce(core: CoreInProgress) -> None:
         tell("No model is installed: logging spectra only.")
 
 
-def report(outcome: StepOutcome, *, has_gps: bool) -> None:
+def report(outcome: StepOutcome) -> None:
     for notice in outcome.notices:
         tell(notice)
     if outcome.trouble:
         _warn(sentence(outcome.trouble))
     elif result := outcome.result:
-        unplaced = has_gps and result.status is Status.ACCEPTED and result.position is None
-        tell(describe_result(result) + "  (no GPS position)" * unplaced)
+        tell(describe_result(result))
         for warning in warnings(result.flags):
             _warn(warning)
 

@@ -70,7 +70,7 @@ def _scan(options: _ScanOptions) -> None:
         shown = None
         try:
             for outcome in run_unattended(routine) if options.yes else Dialogue(routine, core).outcomes():
-                report(outcome, has_gps=routine.probe.gps is not None)
+                report(outcome)
                 shown = show_progress(routine.step, shown)
         except KeyboardInterrupt:
             tell("")  # The terminal has echoed ^C.

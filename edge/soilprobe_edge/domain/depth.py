@@ -11,7 +11,7 @@ from soilprobe_edge.errors import InputError
 MOST_DEPTHS = 1000
 DEPTH_DECIMALS = 6
 """Rounding to these undoes binary error, so that steps of 0.1 cm meet exactly."""
-_FORMS = "give top:bottom:step in cm, as 0:100:10, or horizons, as Ap=0-23,Bt=23-61"
+FORMS = "give top:bottom:step in cm, as 0:100:10, or horizons, as Ap=0-23,Bt=23-61"
 
 _CM = r"(-?(?:\d+[.,]?\d*|[.,]\d+))"
 _DEPTH = re.compile(rf"{_CM}(?:\s*(?:cm\s*)?(?:[-\u2013\u2014]|to)\s*{_CM})?\s*(?:cm)?", re.IGNORECASE)
@@ -80,16 +80,16 @@ def parse_horizon(text: str) -> tuple[Depth, str | None]:
 def parse_steps(text: str) -> list[Depth]:
     """Read `top:bottom:step` in cm. The last depth is thinner if the step does not divide the core."""
     try:
-        top, bottom, step = map(float, text.split(":"))
+        top, bottom, step = map(float, text.replace(",", ".").split(":"))
     except ValueError:
-        raise InputError(f"cannot read the depths {text!r}: {_FORMS}") from None
+        raise InputError(f"cannot read the depths {text!r}: {FORMS}") from None
     if not (0 <= top < bottom < math.inf and 0.1 <= step < math.inf):
         raise InputError(
             f"the depths {text!r} do not go down a core: give a top of 0 or more, a deeper bottom, "
             "and a step of at least 0.1 cm"
         )
     if step > round(bottom - top, DEPTH_DECIMALS):
-        raise InputError(f"the step of {text!r} is longer than the core: {_FORMS}")
+        raise InputError(f"the step of {text!r} is longer than the core: {FORMS}")
     steps = round((bottom - top) / step, DEPTH_DECIMALS)
     if steps > MOST_DEPTHS:
         raise InputError(f"{text!r} makes over {MOST_DEPTHS} depths: give centimetres, or a larger step")

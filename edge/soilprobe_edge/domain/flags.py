@@ -1,6 +1,7 @@
 """The flags of a scan and of its prediction, and what each means to the person at the probe."""
 
 WHITE_DRIFTED, STANDARD_FAILED, STANDARD_UNCHECKED = "white_drifted", "standard_failed", "standard_unchecked"
+WHITE_UNCHECKED, RIVAL_SCAN = "white_unchecked", "rival_scan"
 SYNTHETIC_MODEL = "synthetic_model"
 WEAK_MODEL, BEYOND_RANGE = "weak_model:", "beyond_range:"
 """The name of a target follows each."""
@@ -27,6 +28,8 @@ CAUTIONS = {
     WHITE_DRIFTED: "the white had drifted when it was next checked: scan this depth again",
     STANDARD_FAILED: "the probe failed its last check on the standard: treat the numbers as doubtful",
     STANDARD_UNCHECKED: "the day's check on the standard was not made",
+    WHITE_UNCHECKED: "the white was not checked after this depth: go on with the core to check it",
+    RIVAL_SCAN: "another copy of the log has its own scan of this depth: choose which stands",
 }
 """By flag, doubts about a scan that was accepted. They hold whichever model reads it."""
 

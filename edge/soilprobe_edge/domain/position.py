@@ -1,7 +1,12 @@
 """Where a core was taken."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
+
+from soilprobe_edge.errors import InputError
+
+_EARTH_RADIUS_M = 6_371_008.8
 
 
 class Position(NamedTuple):
@@ -12,6 +17,38 @@ class Position(NamedTuple):
     altitude_m: float | None = None
     quality: int | None = None
     hdop: float | None = None
+
+
+def require_position(position: Position) -> Position:
+    if not (abs(position.latitude) <= 90 and abs(position.longitude) <= 180):
+        raise InputError(
+            f"{position.latitude:g}, {position.longitude:g} is nowhere: give the latitude, then the longitude, "
+            "in degrees"
+        )
+    return position
+
+
+def distance_m(start: Position, end: Position) -> float:
+    """Along a sphere, which is within 0.6 % of the way along the ellipsoid."""
+    east, north, up = _direction(start, end)
+    return _EARTH_RADIUS_M * math.atan2(math.hypot(east, north), up)
+
+
+def bearing_deg(start: Position, end: Position) -> float:
+    """Clockwise from true north, from 0 to 360."""
+    east, north, _ = _direction(start, end)
+    return math.degrees(math.atan2(east, north)) % 360
+
+
+def _direction(start: Position, end: Position) -> tuple[float, float, float]:
+    """The unit vector from the Earth's centre to `end`, along east, north and up at `start`."""
+    here, there, turn = map(math.radians, (start.latitude, end.latitude, end.longitude - start.longitude))
+    level = math.cos(there) * math.cos(turn)
+    return (
+        math.cos(there) * math.sin(turn),
+        math.cos(here) * math.sin(there) - math.sin(here) * level,
+        math.sin(here) * math.sin(there) + math.cos(here) * level,
+    )
 
 
 def median_position(positions: Iterable[Position | None]) -> Position | None:

@@ -94,8 +94,13 @@ class LabOrder:
 class LabBook:
     """What a log holds from the lab and for it. Withdrawn batches and orders count for nothing."""
 
-    def __init__(self, connection: sqlite3.Connection, survey_on: Callable[[str | None, date], str]) -> None:
-        self._connection, self._survey_on = connection, survey_on
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        survey_on: Callable[[str | None, date], str],
+        excluded_cores: Callable[[], Iterable[Core]],
+    ) -> None:
+        self._connection, self._survey_on, self._excluded_cores = connection, survey_on, excluded_cores
         self.batches = by_digest(connection, "lab_batches")
         """Withdrawn ones too, from the earliest."""
         self.orders = by_digest(connection, "lab_orders")
@@ -154,6 +159,7 @@ class LabBook:
         """The cores that only the lab knows. They have `lab` layers and no others."""
         if not self._by_name:
             return []
+        scanned = [*scanned, *self._excluded_cores()]  # Or the lab's values would bring them back.
         known = {tuple(map(field_key, (core.field, core.survey, core.name))) for core in scanned}
         cores = (self._core(rows[-1]) for key, rows in self._by_name.items() if key[2] and key not in known)
         return [Profile(core, (), lab=self.layers(core)) for core in cores]

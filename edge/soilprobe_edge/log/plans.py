@@ -4,14 +4,17 @@ import json
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import DepthPlan
-from soilprobe_edge.domain.position import Position
+from soilprobe_edge.domain.position import Position, distance_m
+from soilprobe_edge.log.amendments import Property, amendments_of, values_by_subject
 from soilprobe_edge.log.entries import by_digest, digest_of, withdrawn
 from soilprobe_edge.log.reader import LogReader
-from soilprobe_edge.log.records import pack_plan, unpack_plan
+from soilprobe_edge.log.records import LoggedProfile, pack_plan, unpack_plan
 from soilprobe_edge.log.writer import LogWriter
 
 
@@ -97,6 +100,86 @@ def read_plans(log: LogReader) -> list[SamplingPlan]:
         for digest, row in by_digest(log.connection, "sampling_plans").items()
         if digest not in gone
     ]
+
+
+class Progress(StrEnum):
+    DONE = "done"
+    TO_DO = "to do"
+    REPLACED = "replaced"
+    SPARE = "spare"
+
+
+class Visit(NamedTuple):
+    point: Point
+    state: Progress
+    core: Core | None
+    reason: str | None
+    """Why it was replaced."""
+
+
+def visits(log: LogReader, plan: SamplingPlan, *, emulated: bool | None = None) -> list[Visit]:
+    """How far each point has got, in the order drawn. One whose core was excluded is to do again.
+
+    With `emulated`, only the cores of that kind count, so that practice ticks off no real point.
+    """
+    ids = {
+        core
+        for (core,) in log.connection.execute("SELECT id FROM cores WHERE sampling_plan = ?", (plan.digest,))
+    }
+    cores = filter(
+        None, map(log.core, sorted(ids | values_by_subject(log.connection, Property.POINT).keys()))
+    )
+    cored = {
+        (field_key(core.field), core.point[1]): core
+        for core in sorted(cores, key=lambda core: core.time or "")
+        if core.point
+        and core.point[0] == plan.digest
+        and not core.excluded
+        and emulated in (None, core.emulated)
+    }
+    replaced = {
+        part: amendment
+        for (name, part), amendment in amendments_of(log.connection, plan.digest).items()
+        if name == Property.REPLACED_BY and part
+    }
+    called_up = {(part[0], amendment.value) for part, amendment in replaced.items()}
+    found = []
+    for point in plan.points:
+        core, why = cored.get((field_key(point.field), point.name)), replaced.get((point.field, point.name))
+        waits = point.spare and (point.field, point.name) not in called_up
+        state = Progress.REPLACED if why else Progress.SPARE if waits else Progress.TO_DO
+        found.append(Visit(point, Progress.DONE if core else state, core, why.row["reason"] if why else None))
+    return found
+
+
+def next_spare(log: LogReader, plan: SamplingPlan, point: Point) -> Point | None:
+    """The first of its stratum's that is neither cored nor called up. Any other choice would bias the sample."""
+    spares = (visit.point for visit in visits(log, plan) if visit.state is Progress.SPARE)
+    return next((one for one in spares if (one.field, one.stratum) == (point.field, point.stratum)), None)
+
+
+def point_named(log: LogReader, name: str, field: str | None) -> tuple[str, str] | None:
+    """As in `Core.point`: the point of this name and field in the latest plan that has one."""
+    plans = by_digest(log.connection, "sampling_plans")
+    gone = withdrawn(log.connection) if plans else ()
+    digests = (digest for digest in reversed(plans) if digest not in gone)
+    return next(((digest, name) for digest in digests if _place(log, digest, name, field)), None)
+
+
+def distance_from_point(log: LogReader, profile: LoggedProfile) -> float | None:
+    """In metres. None unless the core has a point and a position."""
+    core = profile.core
+    planned = _place(log, *core.point, core.field) if core.point else None
+    return distance_m(planned, profile.position) if planned and profile.position else None
+
+
+def _place(log: LogReader, digest: str, name: str, field: str | None) -> Position | None:
+    rows = log.connection.execute(
+        "SELECT field, latitude, longitude FROM sampling_plans CROSS JOIN points ON sampling_plan = id "
+        "WHERE digest = ? AND point = ?",
+        (digest, name),
+    )
+    return next((Position(*row[1:]) for row in rows if field_key(row["field"]) == field_key(field)), None)
 
 
 def _rows(plan: SamplingPlan) -> dict[str, list[dict[str, object]]]:

@@ -1,12 +1,13 @@
 """Reading the log, as it stood at one moment, while scanning may go on."""
 
 import json
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,27 +16,39 @@ from soilprobe_edge.database import snapshot
 from soilprobe_edge.domain.bag import Bag
 from soilprobe_edge.domain.core import Core, day_of, field_key
 from soilprobe_edge.domain.depth import Depth
-from soilprobe_edge.domain.flags import WHITE_DRIFTED
+from soilprobe_edge.domain.flags import RIVAL_SCAN, WHITE_DRIFTED, WHITE_UNCHECKED
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.probe import probe_id
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.domain.survey import Survey, SurveyCalendar
 from soilprobe_edge.errors import InputError
-from soilprobe_edge.log.entries import ENTRY, every_row, latest, rows_where, withdrawn
+from soilprobe_edge.log.amendments import (
+    Amendments,
+    Property,
+    amended,
+    amendments_of,
+    depth_of,
+    value_of,
+    values_by_subject,
+)
+from soilprobe_edge.log.entries import ENTRY, every_row, rows_where, withdrawn
 from soilprobe_edge.log.lab import LabBook
 from soilprobe_edge.log.records import (
     DepthResult,
     LoggedDepth,
     LoggedProfile,
     ModelSummary,
+    Note,
     Placement,
     References,
     StandardCheck,
     Status,
+    pending_depths,
     unpack_plan,
 )
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
 from soilprobe_edge.log.stamps import UNTRUSTED, Stamp, in_order
+from soilprobe_edge.log.standing import standing_scan
 
 if TYPE_CHECKING:  # numpy is loaded only for counts, so that `results` starts quickly.
     from soilprobe_bridge.spectrometer import Calibration
@@ -45,11 +58,13 @@ POSITION_COLUMNS = ("latitude", "longitude", "altitude_m", "fix_quality", "hdop"
 # The first check of the white after a scan is the one that speaks for it. A white and its scans come from one
 # sitting of one probe, so their counters are in the same order in every log.
 _SCANS_OF_A_CORE = f"""
-    SELECT scans.*, probe, {ENTRY}, (
+    SELECT scans.*, probe, details, {ENTRY}, (
         SELECT NOT passed FROM white_checks CROSS JOIN entries AS checked USING (id)
         WHERE reference_set = scans.reference_set AND checked.counter > entries.counter
         ORDER BY checked.counter LIMIT 1
-    ) AS drifted
+    ) AS drifted, (
+        SELECT json_extract(details, '$.closing_white') FROM entries WHERE id = scans.reference_set
+    ) AS check_was_due
     FROM scans CROSS JOIN entries USING (id) WHERE core = ? ORDER BY counter
 """
 _PREDICTIONS_OF_A_CORE = f"""
@@ -80,19 +95,23 @@ class LogReader:
 
     @cached_property
     def lab(self) -> LabBook:
-        return LabBook(self.connection, self.survey_on)
+        return LabBook(self.connection, self.survey_on, self._excluded_cores)
 
-    def cores(self, names: Sequence[str] = ()) -> list[Core]:
-        """Every core, or those with these names, in the order in which they were begun. Each has its survey."""
-        return list(map(self.with_survey, self._cores(names)))
+    def cores(self, names: Sequence[str] = (), *, excluded: bool = False) -> list[Core]:
+        """Every core, or those with these names, in the order in which they were begun. Each has its survey.
+
+        Those that were excluded come only with `excluded`.
+        """
+        return [self.with_survey(core) for core in self._cores(names) if excluded or not core.excluded]
 
     def with_survey(self, core: Core) -> Core:
-        """This reads the date of every core, so what a scan needs of the log does without it."""
-        return (
-            core
-            if core.survey or not core.day
-            else replace(core, survey=self.survey_on(core.field, core.day))
-        )
+        """Also with its field's one spelling. This reads every core, so what a scan needs of the log does without."""
+        survey = core.survey or (self.survey_on(core.field, core.day) if core.day else None)
+        return replace(core, field=self.spelling(core.field), survey=survey)
+
+    def spelling(self, field: str | None) -> str | None:
+        """That under which a field is shown, however each of its cores has it."""
+        return self._spellings.get(field_key(field), field)
 
     def survey_on(self, field: str | None, day: date) -> str:
         return self._calendar.survey_on(field, day)
@@ -119,20 +138,71 @@ class LogReader:
         """From the one that came into this file last, reading no more of a long log than is asked for."""
         return map(self._core, self.connection.execute(f"{_EVERY_CORE} DESC"))
 
+    def search(
+        self,
+        text: str = "",
+        field: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> list[str]:
+        """The ids of the cores with all these words in their name, field or notes, as in `recent_cores`.
+
+        They are of this `field`, and were begun from `since` and before `until`.
+        """
+        words, notes = field_key(text).split(), defaultdict[str, str](str)
+        if words:
+            texts, gone = values_by_subject(self.connection, Property.TEXT), withdrawn(self.connection)
+            for note, core, written in self.connection.execute("SELECT id, core, text FROM notes"):
+                notes[core] += "" if note in gone else f" {texts.get(note, written)}"
+        # Times in UTC sort as text.
+        first, last = (end and end.astimezone(UTC).isoformat(timespec="seconds") for end in (since, until))
+        return [
+            core
+            for core, name, own_field, _, time in reversed(self._headings)
+            if (first or "") <= time
+            and (not last or time < last)
+            and (field is None or field_key(own_field) == field_key(field))
+            and all(map(field_key(f"{name} {own_field or ''}{notes[core]}").__contains__, words))
+        ]
+
+    def named(self, name: str, *, emulated: bool, synthetic_soil: bool) -> list[Core]:
+        """The cores of this name and kind that are not excluded, from the earliest."""
+        kind = emulated, synthetic_soil, False
+        return [
+            one for one in self._cores([name]) if (one.emulated, one.synthetic_soil, one.excluded) == kind
+        ]
+
     def last_core(self, name: str, *, emulated: bool, synthetic_soil: bool) -> Core | None:
         """The latest core of this name and kind."""
-        named = reversed(self._cores([name]))
-        return next(
-            (core for core in named if (core.emulated, core.synthetic_soil) == (emulated, synthetic_soil)),
-            None,
+        return next(reversed(self.named(name, emulated=emulated, synthetic_soil=synthetic_soil)), None)
+
+    def names_of(self, core_id: str) -> set[str]:
+        """Every name that a core has had."""
+        rows = self.connection.execute(
+            "SELECT name FROM cores WHERE id = ?1 UNION "
+            "SELECT json_extract(value, '$') FROM amendments WHERE subject = ?1 AND +property = ?2",
+            (core_id, Property.NAME),
         )
+        return {name for (name,) in rows if name}
+
+    def namesakes(self, name: str, field: str | None) -> list[Core]:
+        """The cores of this name in this field that are not excluded, from the earliest."""
+        key = field_key(field)
+        return [core for core in self._cores([name]) if field_key(core.field) == key and not core.excluded]
+
+    def next_name(self, name: str, field: str | None) -> str:
+        """The first after this one that no core of the field has: `N08` after `N07`, and `A-2` after `A`."""
+        numbered = re.fullmatch(r"(.*?)([0-9]{1,9})", name)
+        stem, digits = numbered.groups() if numbered else (f"{name}-", "1")
+        taken = {own for _, own, where, _, _ in self._headings if field_key(where) == field_key(field)}
+        number = int(digits) + 1
+        while (free := f"{stem}{number:0{len(digits)}}") in taken:
+            number += 1
+        return free
 
     def fields(self) -> list[str]:
         """One spelling of each field, in alphabetical order."""
-        rows = self.connection.execute(
-            "SELECT DISTINCT field FROM cores WHERE field NOT NULL ORDER BY field DESC"
-        )
-        return [field for _, field in sorted({field_key(field): field for (field,) in rows}.items())]
+        return [field for _, field in sorted(self._spellings.items())]
 
     def depths(self) -> Iterator[LoggedDepth]:
         """The result that stands at every depth: cores in the order begun, and each from the top down."""
@@ -142,25 +212,51 @@ class LogReader:
                 yield LoggedDepth(core.name, core.id, core.field, position, *origin, result.probe, result)
 
     def profile(self, core: Core) -> LoggedProfile:
-        """The latest scan of each of the core's depths, the newest estimate of each target, and the lab's values."""
-        notes, bags = self.notes(core.id), self.lab.bags(core)
-        scans = latest(self.connection.execute(_SCANS_OF_A_CORE, (core.id,)), "top_cm", "bottom_cm")
-        predictions = defaultdict(list)
-        for row in self.connection.execute(_PREDICTIONS_OF_A_CORE, (core.id,)):
-            predictions[row["scan"]].append((row, row))
-        results = [
-            self._result(scan, in_order(predictions[scan["id"]]), notes[depth], bags.get(depth))
-            for depth, scan in sorted(scans.items())
-        ]
-        return LoggedProfile(core, results, notes[None], lab=self.lab.layers(core))
+        """The scan that stands at each depth, the newest estimate of each target, and the lab's values."""
+        amendments, notes = amendments_of(self.connection, core.id), self.notes(core.id)
+        ordered, predictions = self.lab.bags(core), self._predictions(core)
+        tries = defaultdict(list)
+        for row in self.connection.execute(_SCANS_OF_A_CORE, (core.id,)):
+            tries[Depth(row["top_cm"], row["bottom_cm"])].append(row)
+        layers: list[DepthResult] = []
+        excluded: list[DepthResult] = []
+        unchecked = set()
+        for depth, scans in sorted(tries.items()):
+            scan, has_rival = standing_scan(scans, amendments.get((Property.SCAN, depth)))
+            texts = tuple(note.text for note in notes if note.depth == depth)
+            bag = ordered.get(depth) or _ticked_bag(amendments, depth)
+            result = self._result(scan, in_order(predictions[scan["id"]]), texts, bag)
+            is_out = core.excluded or value_of(amendments, Property.EXCLUDED, depth)
+            (excluded if is_out else layers).append(_flagged(result, RIVAL_SCAN) if has_rival else result)
+            if _awaits_check(scan):
+                unchecked.add(depth)
+        # Until a core is finished, the check is still to come.
+        if unchecked and not pending_depths(core, layers, excluded):
+            layers = [_flagged(one, WHITE_UNCHECKED) if one.depth in unchecked else one for one in layers]
+        lab = [] if core.excluded else self.lab.layers(core)
+        lab = [layer for layer in lab if not any(one.depth.holds(layer.depth) for one in excluded)]
+        return LoggedProfile(core, layers, notes, excluded, lab=lab)
 
-    def notes(self, core_id: str) -> defaultdict[Depth | None, tuple[str, ...]]:
-        """By depth. Those on the core as a whole are under None."""
-        notes: defaultdict[Depth | None, tuple[str, ...]] = defaultdict(tuple)
-        for note in in_order((row, row) for row in self._rows("notes", "core", core_id)):
-            notes[None if note["top_cm"] is None else Depth(note["top_cm"], note["bottom_cm"])] += (
-                note["text"],
-            )
+    def scans(self, core: Core) -> list[DepthResult]:
+        """Every try at every depth, from the earliest."""
+        predictions, rows = self._predictions(core), self.connection.execute(_SCANS_OF_A_CORE, (core.id,))
+        return in_order((row, self._result(row, in_order(predictions[row["id"]]), (), None)) for row in rows)
+
+    def unchecked_scan(self, core: Core) -> sqlite3.Row | None:
+        """The core's last scan, if its white was to be checked and has not been."""
+        rows = self.connection.execute(_SCANS_OF_A_CORE, (core.id,))
+        accepted = [row for row in rows if row["status"] == Status.ACCEPTED]
+        return next(filter(_awaits_check, accepted[-1:]), None)
+
+    def notes(self, core_id: str) -> list[Note]:
+        """As they now read, from the earliest. Those that were withdrawn are left out."""
+        notes = []
+        for row in in_order((row, row) for row in self._rows("notes", "core", core_id)):
+            amendments = amendments_of(self.connection, row["id"])
+            if not value_of(amendments, Property.WITHDRAWN):
+                notes.append(
+                    Note(row["id"], depth_of(row), value_of(amendments, Property.TEXT) or row["text"])
+                )
         return notes
 
     def last_standard_check(
@@ -214,9 +310,60 @@ class LogReader:
     def _rows(self, kind: str, column: str, *values: str) -> sqlite3.Cursor:
         return rows_where(self.connection, kind, column, *values)
 
+    def _predictions(self, core: Core) -> defaultdict[str, list[tuple[sqlite3.Row, sqlite3.Row]]]:
+        """By scan, ready for `in_order`."""
+        predictions = defaultdict(list)
+        for row in self.connection.execute(_PREDICTIONS_OF_A_CORE, (core.id,)):
+            predictions[row["scan"]].append((row, row))
+        return predictions
+
     def _cores(self, names: Sequence[str]) -> list[Core]:
-        rows = self._rows("cores", "name", *names) if names else self.connection.execute(_EVERY_CORE)
-        return in_order((row, self._core(row)) for row in rows)
+        if not names:
+            return in_order((row, self._core(row)) for row in self.connection.execute(_EVERY_CORE))
+        marks = ", ".join("?" * len(names))
+        rows = self.connection.execute(
+            f"SELECT cores.*, {ENTRY} FROM cores CROSS JOIN entries USING (id) WHERE id IN "
+            f"(SELECT id FROM cores WHERE name IN ({marks}) UNION "
+            f"SELECT subject FROM amendments WHERE property = ? AND value IN ({marks})) ORDER BY counter",
+            (*names, Property.NAME, *map(json.dumps, names)),
+        )
+        return [core for core in in_order((row, self._core(row)) for row in rows) if core.name in names]
+
+    def _excluded_cores(self) -> list[Core]:
+        ids = (
+            core for core, is_out in values_by_subject(self.connection, Property.EXCLUDED).items() if is_out
+        )
+        return [self.with_survey(core) for core in map(self.core, ids) if core]
+
+    @cached_property
+    def _headings(self) -> list[tuple[str, str, str | None, str | None, str]]:
+        """The id, name, field, own survey and time of every core, as amended. It is far quicker than `cores`."""
+        names, fields, surveys = (
+            values_by_subject(self.connection, name)
+            for name in (Property.NAME, Property.FIELD, Property.SURVEY)
+        )
+        rows = self.connection.execute(
+            "SELECT id, name, field, survey, time, time_source FROM cores CROSS JOIN entries USING (id) "
+            "ORDER BY counter"
+        )
+        return [
+            (
+                core := row["id"],
+                names.get(core, row["name"]),
+                fields.get(core, row["field"]) or None,
+                surveys.get(core, row["survey"]) or None,
+                self._dated(row)["time"],
+            )
+            for row in rows
+        ]
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """By key, the spelling of the field's first core."""
+        latest_first = sorted(
+            ((time, field) for _, _, field, _, time in self._headings if field), reverse=True
+        )
+        return {field_key(field): field for _, field in latest_first}
 
     @cached_property
     def _calendar(self) -> SurveyCalendar:
@@ -227,10 +374,7 @@ class LogReader:
     @cached_property
     def _cored(self) -> set[tuple[str | None, date, str | None]]:
         """The fields and days of all the cores, with the survey that any was begun in."""
-        cores = self.connection.execute(
-            "SELECT id, field, survey, time, time_source FROM cores CROSS JOIN entries USING (id)"
-        )
-        return {(row["field"], day_of(self._dated(row)["time"]), row["survey"]) for row in cores}
+        return {(field, day_of(time), survey) for _, _, field, survey, time in self._headings}
 
     def _core(self, row: sqlite3.Row) -> Core:
         holes = in_order(
@@ -238,7 +382,7 @@ class LogReader:
             for hole in self._rows("core_positions", "core", row["id"])
         )
         dated = self._dated(row)
-        return Core(
+        begun = Core(
             row["name"],
             unpack_plan(row["plan"]),
             row["field"],
@@ -250,7 +394,9 @@ class LogReader:
             time=dated["time"],
             time_source=dated["time_source"],
             survey=row["survey"],
+            point=(row["sampling_plan"], row["point"]) if row["point"] else None,
         )
+        return amended(begun, amendments_of(self.connection, begun.id))
 
     def _dated(self, core: sqlite3.Row) -> sqlite3.Row:
         """The entry whose time is the core's. A GPS may first be heard after the core is begun."""
@@ -302,6 +448,19 @@ class LogReader:
             time=scan["time"],
             time_source=scan["time_source"],
         )
+
+
+def _awaits_check(scan: sqlite3.Row) -> bool:
+    return bool(scan["check_was_due"] and scan["drifted"] is None and scan["status"] == Status.ACCEPTED)
+
+
+def _flagged(result: DepthResult, flag: str) -> DepthResult:
+    return replace(result, flags=(*result.flags, flag))
+
+
+def _ticked_bag(amendments: Amendments, depth: Depth) -> Bag | None:
+    bag, purpose = (value_of(amendments, name, depth) for name in (Property.BAGGED, Property.PURPOSE))
+    return Bag(bag, *purpose) if bag and purpose else None
 
 
 def _concerns(flag: str, targets: Collection[str]) -> bool:

@@ -1,12 +1,14 @@
 """What the log holds, as values, and how a core's depths are stored."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.depth import Depth, DepthPlan, depth_label
 from soilprobe_edge.domain.position import Position, median_position
 from soilprobe_edge.domain.profile import Layer, Profile
@@ -85,13 +87,42 @@ class DepthResult(Layer):
         return depth_label(self.depth, self.horizon)
 
 
+class Note(NamedTuple):
+    id: str
+    depth: Depth | None
+    """None for a note on the core as a whole."""
+    text: str
+
+
 @dataclass(frozen=True)
 class LoggedProfile(Profile):
     """A core, with the scan that stands at each of its depths."""
 
     layers: Sequence[DepthResult]
-    notes: tuple[str, ...]
-    """Those on the core as a whole."""
+    written: Sequence[Note] = ()
+    excluded: Sequence[DepthResult] = ()
+    """The scans that would stand if their depth, or the whole core, had not been excluded."""
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """All that is said of the core and that no layer shows."""
+        shown = {result.depth for result in self.layers}
+        return (
+            *(
+                f"{note.depth}: {note.text}" if note.depth else note.text
+                for note in self.written
+                if note.depth not in shown
+            ),
+            *([f"Ended early: {self.core.ended}"] if self.core.ended else ()),
+        )
+
+    @property
+    def tally(self) -> str:
+        """Such as `3 depths`, `2 depths, 1 rejected` or `3 skipped`."""
+        counts = Counter(str(result.status) for result in self.layers)
+        counts["excluded"], good = len(self.excluded), counts.pop(Status.ACCEPTED, 0)
+        others = [f"{count} {what}" for what, count in sorted(counts.items()) if count]
+        return ", ".join([f"{good} depth{'s' * (good != 1)}"] * bool(good or not others) + others)
 
     @cached_property
     def position(self) -> Position | None:
@@ -100,7 +131,7 @@ class LoggedProfile(Profile):
 
     @property
     def unfinished(self) -> tuple[Depth, ...]:
-        return pending_depths(self.core.plan, self.layers)
+        return pending_depths(self.core, self.layers, self.excluded)
 
 
 @dataclass(frozen=True)
@@ -119,9 +150,12 @@ class LoggedDepth:
     result: DepthResult
 
 
-def pending_depths(plan: DepthPlan, results: Iterable[DepthResult]) -> tuple[Depth, ...]:
+def pending_depths(
+    core: Core, results: Iterable[DepthResult], excluded: Iterable[DepthResult]
+) -> tuple[Depth, ...]:
     done = {result.depth for result in results if result.status is not Status.REJECTED}
-    return tuple(depth for depth in plan if depth not in done)
+    done.update(result.depth for result in excluded)
+    return () if core.ended else tuple(depth for depth in core.plan if depth not in done)
 
 
 def pack_plan(plan: DepthPlan) -> str:

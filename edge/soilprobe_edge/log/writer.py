@@ -8,7 +8,7 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,8 +20,9 @@ from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.probe import probe_id
 from soilprobe_edge.domain.profile import Estimate
 from soilprobe_edge.domain.survey import Survey
+from soilprobe_edge.log.amendments import Part, Property
 from soilprobe_edge.log.counts import pack_fields, pack_reading
-from soilprobe_edge.log.entries import WITHDRAWN, by_digest, withdrawn
+from soilprobe_edge.log.entries import by_digest, withdrawn
 from soilprobe_edge.log.lab import LabBatch, LabOrder
 from soilprobe_edge.log.reader import POSITION_COLUMNS, LogReader
 from soilprobe_edge.log.records import (
@@ -31,6 +32,7 @@ from soilprobe_edge.log.records import (
     RawScan,
     References,
     StandardCheck,
+    Status,
     pack_plan,
 )
 from soilprobe_edge.log.schema import LOG_FORMAT, LOG_NAME
@@ -38,7 +40,12 @@ from soilprobe_edge.log.stamps import Stamp, rank_after
 from soilprobe_edge.probe_file.curves import Curve
 
 _Rivals = tuple[str, *tuple[object, ...]]
-"""A condition and its parameters, which choose the entries of its own kind that a new entry must come after."""
+"""A condition and its parameters, which choose the entries of its own kind that a new entry must come after.
+
+It may end in a `UNION` with the ids of entries of other kinds.
+"""
+
+_AT_A_DEPTH = "core = ? AND top_cm = ? AND bottom_cm = ?"
 
 
 class LogWriter:
@@ -60,7 +67,8 @@ class LogWriter:
 
     @contextmanager
     def reading(self) -> Iterator[LogReader]:
-        with self._database.transaction() as connection:
+        """Within `together`, it sees what has been added there."""
+        with nullcontext(self._open) if self._open else self._database.transaction() as connection:
             yield LogReader(connection)
 
     def add_core(self, core: Core, model: ModelSummary | None) -> str:
@@ -75,6 +83,7 @@ class LogWriter:
                 emulated=core.emulated,
                 synthetic_soil=core.synthetic_soil,
                 survey=core.survey,
+                **dict(zip(("sampling_plan", "point"), core.point or (), strict=False)),
             )
 
     def add_position(self, core: str, position: Position) -> None:
@@ -120,9 +129,14 @@ class LogWriter:
             entry.add(reference_set=reference_set, standard=entry.register("curves", standard), **vars(check))
 
     def add_scan(self, core: str, scan: RawScan) -> DepthResult:
-        with self.entry(
-            "scans", rivals=("core = ? AND top_cm = ? AND bottom_cm = ?", core, *scan.depth)
-        ) as entry:
+        rivals = f"{_AT_A_DEPTH} UNION SELECT id FROM amendments WHERE subject = ?", core, *scan.depth, core
+        with self.together() as connection:
+            (seen,) = connection.execute(
+                f"SELECT count(*) FROM scans WHERE {_AT_A_DEPTH} AND status = ?",
+                (core, *scan.depth, Status.ACCEPTED),
+            ).fetchone()
+            details = {"accepted_before": seen} if seen else {}
+            entry = self._begin_entry(connection, "scans", details, rivals=rivals)
             entry.add_readings("sample", scan.calibrations, scan.replicates)
             entry.add(
                 core=core,
@@ -160,9 +174,23 @@ class LogWriter:
                     scan=scan, model=entry.register_model(model), estimates=numbers, flags=json.dumps(flags)
                 )
 
-    def add_note(self, core: str, depth: Depth | None, text: str) -> None:
-        with self.entry("notes", rivals=("core = ?", core)) as entry:
-            entry.add(core=core, text=text, **(depth._asdict() if depth else {}))
+    def add_note(self, core: str, depth: Depth | None, text: str, key: str | None = None) -> None:
+        """A `key` that one of the core's notes already has adds nothing, so a request can safely be sent again."""
+        with self.together() as connection:
+            sent = "SELECT 1 FROM notes CROSS JOIN entries USING (id) WHERE core = ? AND details = ?"
+            details = {"key": key} if key else {}
+            if not (key and connection.execute(sent, (core, json.dumps(details))).fetchone()):
+                with self.entry("notes", details, rivals=("core = ?", core)) as entry:
+                    entry.add(core=core, text=text, **(depth._asdict() if depth else {}))
+
+    def amend(
+        self, subject: str, name: Property, value: object, part: Part = None, reason: str | None = None
+    ) -> None:
+        """Set a property to anything that JSON can hold. None takes the correction back."""
+        where = part._asdict() if isinstance(part, Depth) else {"point": part and json.dumps(part)}
+        rivals = "subject = ? UNION SELECT id FROM scans WHERE core = ?", subject, subject
+        with self.entry("amendments", rivals=rivals) as entry:
+            entry.add(subject=subject, property=name, value=json.dumps(value), reason=reason, **where)
 
     def add_survey(self, survey: Survey) -> None:
         """It takes the place of any other of its name, and is no longer withdrawn."""
@@ -206,10 +234,7 @@ class LogWriter:
         """Withdraw or restore a plan, an order or a batch by its digest, or a survey by the key of its name."""
         with self.together() as connection:
             if (subject in withdrawn(connection)) != is_withdrawn:
-                with self.entry("amendments", rivals=("subject = ?", subject)) as entry:
-                    entry.add(
-                        subject=subject, property=WITHDRAWN, value=json.dumps(is_withdrawn), reason=reason
-                    )
+                self.amend(subject, Property.WITHDRAWN, is_withdrawn, reason=reason)
 
     def add_faults(self, faults: Sequence[str], *, emulated: bool) -> None:
         with self.entry("faults", {"faults": faults, "emulated": emulated}):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, tzinfo
 from pathlib import Path
 
-from soilprobe_edge.domain.core import Core, field_key
+from soilprobe_edge.domain.core import Core, day_of, field_key
 from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
@@ -31,6 +31,8 @@ class Selection:
     until: date | None = None
     core_id: str | None = None
     surveys: tuple[str, ...] = ()
+    zone: tzinfo | None = None
+    """That in which the days are meant, if not this computer's."""
 
     def choose(self, log: LogReader) -> list[Core]:
         """The scanned cores in the order begun. A name that the log lacks is refused, since it may be mistyped."""
@@ -67,11 +69,12 @@ class Selection:
 
     def admits(self, core: Core) -> bool:
         named = (self.fields, core.field), (self.surveys, core.survey)
+        day = day_of(core.time, self.zone) if core.time else date.min
         return (
             (not self.cores or core.name in self.cores)
             and self.core_id in (None, core.id)
             and all(not names or field_key(own) in map(field_key, names) for names, own in named)
-            and (self.since or date.min) <= (core.day or date.min) <= (self.until or date.max)
+            and (self.since or date.min) <= day <= (self.until or date.max)
         )
 
     def __str__(self) -> str:

@@ -12,9 +12,12 @@ from soilprobe_edge.domain.core import Core, field_key, require_line
 from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.domain.position import median_position
 from soilprobe_edge.errors import BundleError, CoverageError, InputError, SoilprobeError
+from soilprobe_edge.log.amendments import Property
+from soilprobe_edge.log.plans import point_named
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import DepthResult, Placement, RawScan, Status, pending_depths
 from soilprobe_edge.log.writer import LogWriter
+from soilprobe_edge.scanning.corrections import Corrections
 from soilprobe_edge.scanning.depths import describe_plan, require_plan
 from soilprobe_edge.scanning.prediction import Spectrum, logged_spectrum, predict, summarise
 from soilprobe_edge.scanning.reflectance import Reflectometer
@@ -25,20 +28,23 @@ if TYPE_CHECKING:
     from soilprobe_edge.model.predictor import Model
 
 _RECENT_CORES = 200
+_RECENT_TWINS = 5
 
 
 class CoreInProgress:
     """`results` and `pending` are replaced, never changed, so any thread may read them."""
 
     def __init__(self, log: LogWriter, models: ModelStore, wanted: Core, *, new: bool, reopen: bool) -> None:
-        require_line(wanted.name, "name a core")
-        if wanted.field is not None:
-            require_line(wanted.field, "name a field")
+        field = None if wanted.field is None else require_line(wanted.field, "name a field")
+        wanted = replace(wanted, name=require_line(wanted.name, "name a core"), field=field)
         self.model: Model | None = None
         self.model_error: SoilprobeError | None = None
         self.spots: list[Placement] = []
         self.results: dict[Depth, DepthResult] = {}
         self.pending: Sequence[Depth] = ()
+        self.skipped: Depth | None = None
+        """The depth that has just been passed over, to which `redo` is the way back."""
+        self._excluded: Sequence[DepthResult] = ()
         self._last_scanned: Depth | None = None
         self._log = log
         self._sheet: CoreSheet | None = None
@@ -47,6 +53,8 @@ class CoreInProgress:
         with log.reading() as reader:
             resumed = None if new else _core_to_resume(reader, wanted, reopen=reopen)
             self._repeats_a_name = not resumed and _last_of_its_name(reader, wanted) is not None
+            if not resumed and not wanted.point:
+                wanted = replace(wanted, point=point_named(reader, wanted.name, wanted.field))
         self.resumed = resumed is not None
         if resumed:
             self.core = resumed
@@ -84,7 +92,11 @@ class CoreInProgress:
 
     def record(self, scan: RawScan, spectrum: Spectrum | None = None) -> DepthResult:
         """The counts are made safe first, so that nothing a model does can lose them."""
-        result = replace(self._log.add_scan(self.id, scan), notes=self._notes[scan.depth])
+        notes = tuple(note.text for note in self._notes if note.depth == scan.depth)
+        result, self.skipped = replace(self._log.add_scan(self.id, scan), notes=notes), None
+        if scan.status is Status.ACCEPTED and any(one.depth == scan.depth for one in self._excluded):
+            self._log.amend(self.id, Property.EXCLUDED, False, scan.depth, "scanned again")
+            self._excluded = [one for one in self._excluded if one.depth != scan.depth]
         self._keep(result)
         if scan.status is not Status.REJECTED:
             self._move_on()
@@ -97,11 +109,14 @@ class CoreInProgress:
         """A depth that has been scanned, well or badly, keeps that scan."""
         depth = self.pending[0]
         if depth in self.results:
+            result = None
             self._move_on()
             if not self.pending:
                 self._fix_position()
-            return None
-        return self.record(RawScan(depth, self.plan[depth], Status.SKIPPED))
+        else:
+            result = self.record(RawScan(depth, self.plan[depth], Status.SKIPPED))
+        self.skipped = depth
+        return result
 
     def redo(self, depth: Depth | None) -> None:
         """By default, the depth that has been begun, or else the last one."""
@@ -110,23 +125,51 @@ class CoreInProgress:
         if depth is None or depth not in self.plan:
             raise InputError("there is no such depth to scan again: name one of this core's")
         self.pending, self.spots = (depth, *(other for other in self.pending if other != depth)), []
+        self.skipped = None
 
-    def note(self, text: str, depth: Depth | None) -> None:
-        require_line(text, "be a note")
-        if depth is not None and depth not in self.plan:
-            raise InputError(f"this core has no depth {depth}: name one of its own")
-        self._log.add_note(self.id, depth, text)
+    def note(self, text: str, depth: Depth | None, key: str | None = None) -> None:
+        Corrections(self._log, self.id).add_note(text, depth, key)
         self.reload()
+
+    def end(self, reason: str) -> None:
+        Corrections(self._log, self.id).end(reason)
+        self.refresh()
+
+    def set_depths(self, plan: DepthPlan) -> None:
+        Corrections(self._log, self.id).set_depths(plan)
+        self.refresh()
 
     def reload(self) -> None:
         with self._log.reading() as reader:
-            self._notes = reader.notes(self.id)
-            self.results = self._set_aside | {
-                result.depth: result for result in reader.profile(self.core).layers
-            }
+            profile = reader.profile(self.core)
+        self._notes, self._excluded = profile.written, profile.excluded
+        self.results = self._set_aside | {result.depth: result for result in profile.layers}
+
+    def refresh(self) -> None:
+        """Take in the corrections that were made meanwhile. The depth in hand keeps its spots, unless it has gone."""
+        before, was_due, in_hand = self.core, self._unfinished, self.pending[:1]
+        with self._log.reading() as reader:
+            self.core = reader.core(self.id) or before
+        self.reload()
+        due = self._unfinished
+        # What was passed over stays so, and what was to be scanned again still is.
+        again = [depth for depth in self.pending if depth not in was_due and depth in self.results]
+        again = again if self.core.ended == before.ended else []
+        self.pending = (
+            *(depth for depth in again if depth in self.plan),
+            *(depth for depth in due if depth in self.pending or depth not in was_due),
+        )
+        if self.pending[:1] != in_hand:
+            self.spots = []
+        if not self.pending:
+            self._fix_position()
+
+    @property
+    def _unfinished(self) -> tuple[Depth, ...]:
+        return pending_depths(self.core, self.results.values(), self._excluded)
 
     def update_sheet(self) -> None:
-        if self.results and self.results is not self._in_sheet:
+        if (self.results or self._excluded) and self.results is not self._in_sheet:
             self._in_sheet = self.results
             self._sheet = self._sheet or CoreSheet(self._log.folder, self.core)
             with self._log.reading() as reader:
@@ -151,7 +194,7 @@ class CoreInProgress:
 
     def _find_pending(self) -> None:
         self.reload()
-        self.pending = pending_depths(self.plan, self.results.values())
+        self.pending = self._unfinished
         self._last_scanned = max(self.results.keys() - set(self.pending), default=None)
 
     def _begin(self, models: ModelStore, wanted: Core) -> None:
@@ -189,7 +232,10 @@ class CoreInProgress:
         return result
 
     def _keep(self, result: DepthResult) -> None:
-        self.results = self.results | {result.depth: result}
+        """A try that failed does not displace a good one."""
+        standing = self.results.get(result.depth)
+        if result.status is Status.ACCEPTED or not standing or standing.status is not Status.ACCEPTED:
+            self.results = self.results | {result.depth: result}
 
     def _move_on(self) -> None:
         self._last_scanned, self.pending, self.spots = self.pending[0], self.pending[1:], []
@@ -199,21 +245,32 @@ class OtherCoreError(InputError):
     """The name belongs to a core with other depths, or of another field or survey."""
 
 
-def _last_of_its_name(log: LogReader, wanted: Core) -> Core | None:
-    return log.last_core(wanted.name, emulated=wanted.emulated, synthetic_soil=wanted.synthetic_soil)
+def _last_of_its_name(log: LogReader, wanted: Core, *, reopen: bool = True) -> Core | None:
+    """Of several, the last that is as asked for and unfinished, so that a later one never bars the way to it."""
+    named = log.named(wanted.name, emulated=wanted.emulated, synthetic_soil=wanted.synthetic_soil)
+    alike = [core for core in named if _difference(wanted, core) is None]
+    recent = (core for core in reversed(alike[-_RECENT_TWINS:]) if log.profile(core).unfinished)
+    return (None if reopen else next(recent, None)) or next(reversed(alike or named), None)
 
 
 def _core_to_resume(log: LogReader, wanted: Core, *, reopen: bool) -> Core | None:
     """None if `wanted` is a new core. With no plan, or with `reopen`, it must be an old one, finished or not."""
+    if wanted.id:
+        core = log.core(wanted.id)
+        if not core or (core.emulated, core.synthetic_soil) != (wanted.emulated, wanted.synthetic_soil):
+            raise InputError("this core cannot be taken up here, where emulated and real scans would mix")
+        if core.excluded:
+            raise InputError(f"core {core.name} is excluded: bring it back first")
+        return core
     must_be_old = reopen or not wanted.plan
-    if (logged := _last_of_its_name(log, wanted)) is None:
+    if (logged := _last_of_its_name(log, wanted, reopen=reopen)) is None:
         if must_be_old:
             raise InputError(f"the log has no such core {wanted.name} to go on with: {_remedy(log, wanted)}")
         return None
     profile = log.profile(logged)
     if (difference := _difference(wanted, logged)) is None:
         return logged if must_be_old or profile.unfinished else None
-    # Only the latest core of a name can be resumed, so mistyped depths must not hide a half-scanned one.
+    # Mistyped depths must not leave a half-scanned core behind.
     if must_be_old or (profile.layers and profile.unfinished):
         raise OtherCoreError(
             f"core {wanted.name} was begun {difference}: go on with it as it is, or use another name"

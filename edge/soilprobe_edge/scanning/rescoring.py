@@ -1,7 +1,6 @@
 """Logged counts through another model. Its predictions are added, and the earlier ones stay in the log."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +15,7 @@ from soilprobe_edge.log.records import DepthResult, ModelSummary, Status
 from soilprobe_edge.log.writer import LogWriter, write_log
 from soilprobe_edge.results.export import Selection
 from soilprobe_edge.scanning.prediction import logged_spectrum, predict, summarise
-from soilprobe_edge.scanning.sheets import CoreSheet
+from soilprobe_edge.scanning.sheets import renew_sheet
 from soilprobe_edge.store.models import ModelStore, open_tested
 from soilprobe_edge.tables import Cell
 
@@ -127,10 +126,8 @@ def _rescore_core(log: LogWriter, model: "Model", core: Core) -> list[Rescored]:
 
 
 def _renew_sheet(log: LogWriter, core: Core) -> None:
-    if (sheet := CoreSheet(log.folder, core)).path.exists():
-        # If counts are spoilt, the old sheet holds the only good copy of that spectrum.
-        with suppress(DamagedError), log.reading() as reader:
-            sheet.write(reader, core)
+    with log.reading() as reader:
+        renew_sheet(log.folder, reader, core)
 
 
 def _rescore_depth(log: LogReader, model: "Model", core: Core, result: DepthResult) -> Rescored:

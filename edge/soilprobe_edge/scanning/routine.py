@@ -10,7 +10,7 @@ from soilprobe_bridge.errors import InstrumentError
 from soilprobe_bridge.probe import Probe, open_probe
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
-from soilprobe_edge.domain.depth import Depth, DepthPlan
+from soilprobe_edge.domain.depth import Depth, DepthPlan, depth_label
 from soilprobe_edge.domain.flags import REMEDIES, WHITE_DRIFTED
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.errors import InputError, SoilprobeError
@@ -66,10 +66,13 @@ class Routine:
         survey: str | None = None,
         new: bool = False,
         reopen: bool = False,
+        point: tuple[str, str] | None = None,
+        core_id: str = "",
     ) -> CoreInProgress:
         """Go on with the last core of this name if it is unfinished, or else begin one.
 
-        `new` always begins one. With `reopen`, or with no plan, it goes on even with a finished one.
+        `new` always begins one. With `reopen`, or with no plan, it goes on even with a finished one. `core_id` takes
+        up that very core. `point` is as in `Core`; by default, it is the plan's point of this name and field.
         """
         synthetic = self._stage is not None and self._stage.synthetic_soil
         wanted = Core(
@@ -79,6 +82,8 @@ class Routine:
             emulated=self.probe.emulated,
             synthetic_soil=synthetic,
             survey=survey or None,
+            point=point,
+            id=core_id,
         )
 
         def begin() -> CoreInProgress:
@@ -135,9 +140,21 @@ class Routine:
         """Ask for the standard before the next scan."""
         return self._act(self._standard.request)
 
-    def note(self, text: str, depth: Depth | None = None) -> StepOutcome:
-        """On a depth, or on the core as a whole."""
-        return self._act(lambda: self._open_core.note(text, depth))
+    def note(self, text: str, depth: Depth | None = None, key: str | None = None) -> StepOutcome:
+        """On a depth, or on the core as a whole. A `key` that comes again adds nothing."""
+        return self._act(lambda: self._open_core.note(text, depth, key))
+
+    def end(self, reason: str) -> StepOutcome:
+        """No more depths will come, for a reason such as rock. The closing white is still asked for."""
+        return self._act(lambda: self._open_core.end(reason))
+
+    def set_depths(self, plan: DepthPlan) -> StepOutcome:
+        """Change the depths that are still to come."""
+        return self._act(lambda: self._open_core.set_depths(plan))
+
+    def refresh(self) -> StepOutcome:
+        """Take in the corrections that were made to the open core from elsewhere."""
+        return self._act(lambda: self._open_core.refresh())
 
     @property
     def _open_core(self) -> CoreInProgress:
@@ -219,7 +236,10 @@ class Routine:
             case Kind.STANDARD:
                 self._standard.waive()
             case Kind.SOIL:
-                return StepOutcome(result=self._open_core.skip())
+                core = self._open_core
+                label, result = depth_label(core.pending[0], core.plan[core.pending[0]]), core.skip()
+                self._notices.append(f"Skipped {label}{'' if result else ', where the earlier scan stands'}.")
+                return StepOutcome(result=result)
             case Kind.CLOSING_WHITE:
                 self._referencing.waive_closing()
             case _:
@@ -253,6 +273,8 @@ class Routine:
         )
         if outcome.result and "cooler" in outcome.result.flags:
             self._start_afresh()
+        elif (result := outcome.result) and not outcome.trouble and self.probe.gps and not result.position:
+            self._notices.append(f"{result.label} is saved with no GPS position.")
         return outcome
 
     def _renew_log(self) -> None:

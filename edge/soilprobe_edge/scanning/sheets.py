@@ -1,8 +1,11 @@
 """A CSV for each core beside the log, so that any laptop can read the SD card."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.files import make_folder, replacing_in_turn
 from soilprobe_edge.log.reader import LogReader
@@ -20,13 +23,14 @@ class CoreSheet:
     """The columns of `results` up to `scan_id`, then the `instrument`, and then the reflectance of each band."""
 
     def __init__(self, data: Path, core: Core) -> None:
-        # Names repeat, and exFAT ignores case and refuses much punctuation.
-        name = "_".join(re.findall(r"[\w-]+", core.name)).lstrip("-")[:_MOST_LETTERS] or "core"
-        self.path = data / SHEETS / f"{name}-{core.id[:8]}.csv"
+        self.path = _path(data, core)
+        self._data = data
         self._bands: dict[str, list[Cell]] = {}
 
     def write(self, log: LogReader, core: Core) -> None:
-        profile = log.profile(core)
+        if (renamed := _path(self._data, core)) != self.path and self.path.exists():
+            self.path.replace(renamed)
+        self.path, profile = renamed, log.profile(core)
         for result in profile.layers:
             if result.status is Status.ACCEPTED and result.scan_id not in self._bands:
                 bands = logged_bands(log, result.scan_id).round(_DECIMALS).tolist()
@@ -43,3 +47,18 @@ class CoreSheet:
             draft.open("w", encoding="utf-8-sig", newline="") as stream,
         ):
             write_csv(stream, [*table.header, "instrument", *(f"{nm:g}" for nm in GRID.centres)], rows)
+
+
+def renew_sheet(data: Path, log: LogReader, core: Core) -> None:
+    """Bring a core's CSV up to date if it has one, under whichever of the core's names it was written."""
+    for name in log.names_of(core.id):
+        if (sheet := CoreSheet(data, replace(core, name=name))).path.exists():
+            # If counts are spoilt, the old sheet holds the only good copy of that spectrum.
+            with suppress(DamagedError):
+                sheet.write(log, core)
+
+
+def _path(data: Path, core: Core) -> Path:
+    # Names repeat, and exFAT ignores case and refuses much punctuation.
+    name = "_".join(re.findall(r"[\w-]+", core.name)).lstrip("-")[:_MOST_LETTERS] or "core"
+    return data / SHEETS / f"{name}-{core.id[:8]}.csv"
