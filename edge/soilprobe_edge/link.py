@@ -127,7 +127,7 @@ def _add(data: Path, request: Message) -> Iterator[Message]:
     LOG_FORMAT.require_readable(request["format"], "the host's log")
     if hashlib.sha256(b"".join(rows for _, rows in request["entries"])).hexdigest() != request["sha256"]:
         raise CutShortError
-    added = Counter[str]()
+    added, amended = Counter[str](), set[str]()
     with (
         closing(Database(data / LOG_NAME, LOG_FORMAT)) as database,
         database.transaction(write=True) as connection,
@@ -136,6 +136,11 @@ def _add(data: Path, request: Message) -> Iterator[Message]:
             if not has_entry(connection, entry):
                 add_rows(connection, rows := json.loads(packed))
                 added[entry_kind(rows)] += 1
+                amended.update(subject for _, subject, *_ in rows.get("amendments", ()))
+    if amended:
+        from soilprobe_edge.scanning.sheets import renew_sheets
+
+        renew_sheets(data, amended)
     yield {"added": added}
 
 

@@ -64,7 +64,7 @@ def test_recover_sets_aside_a_log_under_a_core_in_progress_and_brings_every_scan
         list(run_unattended(probe.routine))
         assert len(probe.routine.core.results) == 3
     assert "scans copied: 0" in run("recover", "--data", tmp_path).stdout
-    assert results(tmp_path)[:3] == before
+    assert results(tmp_path)[:3] == [row | {"twin": ""} for row in before]  # A has a part in each log.
     assert results(tmp_path, "core", "top_cm")[3:] == [("A", "0"), ("A", "10"), ("A", "20")]
     assert [path.name for path in tmp_path.glob("damaged-*")] == ["damaged-1"]
 

@@ -202,6 +202,7 @@ def test_scans_are_flagged_while_the_standard_is_unchecked_or_has_failed(tmp_pat
         routine.check_standard()
         assert "passed" in routine.advance().notices[0]
         next_result(routine)
+        advance_to(routine, Kind.DONE)
     assert results(tmp_path, "flags") == [("standard_unchecked",), ("standard_failed",), ("",)]
 
 
@@ -335,7 +336,7 @@ def test_a_core_stays_at_its_hole_when_its_depths_are_scanned_again_elsewhere(tm
         for depth in done:
             routine.redo(depth)
             next_result(routine)
-    assert results(tmp_path, "latitude") == [("52.75",)] * 2
+    assert results(tmp_path, "latitude") == [("52.5",)] * 2
     assert table(tmp_path, "--means 0-20", "latitude") == [("52.5",)]
     features = json.loads(run("results", "--format", "geojson", "--data", tmp_path).stdout)["features"]
     assert [feature["geometry"]["coordinates"] for feature in features] == [[-1.25, 52.5]] * 2

@@ -15,10 +15,12 @@ from soilprobe_bridge.accessories.controls import Controls, Press
 from soilprobe_edge.cli.profile import describe_model, describe_result, format_profile
 from soilprobe_edge.domain.depth import depth_label
 from soilprobe_edge.domain.flags import WHITE_DRIFTED
-from soilprobe_edge.errors import InputError
+from soilprobe_edge.errors import InputError, SoilprobeError
+from soilprobe_edge.log.reader import read_log
+from soilprobe_edge.results.bags import open_chores
 from soilprobe_edge.results.wording import sentence, warnings
 from soilprobe_edge.scanning.core import CoreInProgress
-from soilprobe_edge.scanning.depths import describe_plan, find_depth
+from soilprobe_edge.scanning.depths import describe_plan, find_depth, parse_depths
 from soilprobe_edge.scanning.routine import Routine
 from soilprobe_edge.scanning.steps import Kind, Step, StepOutcome
 
@@ -27,10 +29,12 @@ Enter takes the step. Or type one of these, or its first letter, then Enter:
   redo [DEPTH]   scan the last depth again, or the one with this top or horizon
   skip           leave out this depth, check or wait
   note TEXT      on the depth asked for; note@DEPTH TEXT on another, note@core TEXT on the core
+  end REASON     no more depths will come, because of rock, water or the like
+  depths DEPTHS  change the depths still to come
   white          take a new white and dark
   check          check the probe on its standard
   quit           check the white and stop; the core can be resumed"""
-_COMMANDS = ("redo", "skip", "note", "white", "check", "quit")
+_COMMANDS = ("redo", "skip", "note", "end", "depths", "white", "check", "quit")
 _POLL_S = 0.05
 _AS_TYPED = {Press.SHORT: "", Press.LONG: "skip"}
 _PROGRESS_EVERY_S = 30
@@ -84,6 +88,10 @@ class Dialogue:
                 depth = None if place == "core" else find_depth(plan, place) if place else routine.step.depth
                 routine.note(rest, depth)
                 return StepOutcome((f"Noted on {depth_label(depth, plan[depth]) if depth else 'the core'}.",))
+            case "end", _:
+                return routine.end(rest)
+            case "depths", _:
+                return routine.set_depths(parse_depths(rest))
             case "quit", _:
                 return routine.stop()
             case "skip", "":
@@ -150,6 +158,8 @@ def introduce(core: CoreInProgress) -> None:
         tell(f"Beginning core {name}: {describe_plan(core.plan)}.")
     elif core.pending:
         tell(f"Going on with core {name}: {len(core.pending)} of its depths to scan (--new begins another).")
+    elif core.core.ended:
+        tell(f"Core {name} was ended early ({core.core.ended}). `soilprobe amend --go-on` takes that back.")
     else:
         tell(f"Core {name} is finished. Use --redo for one of its depths, or --depths to begin another.")
     for notice in core.opening_notices:
@@ -189,6 +199,10 @@ def summarise(core: CoreInProgress, data: Path, *, without: str | None) -> None:
         tell(f"{len(core.results)} of {len(core.plan)} depths are logged in {data}")
     if drifted := [depth for depth, result in core.results.items() if WHITE_DRIFTED in result.flags]:
         tell(f"To scan the drifted depths again, add{''.join(f' --redo {top:g}' for top, _ in drifted)}")
+    with suppress(SoilprobeError), read_log(data) as log:  # The log may be why the scanning stopped.
+        for _, result, reason, bag, _ in open_chores(log, [core.core]):
+            if bag:
+                tell(f"Bag {result.label} as {bag.id}: {reason}.")
     if core.pending:
         tell(
             f"To go on with this core, run the same command again{f', without {without}' if without else ''}."

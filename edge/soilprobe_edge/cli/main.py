@@ -14,14 +14,18 @@ from soilprobe_edge.cli.repeats import refuse_lost_values
 from soilprobe_edge.errors import SoilprobeError
 
 PROBE_COMMANDS = {
+    "amend": "soilprobe_edge.cli.corrections:amend",
     "answer": "soilprobe_edge.cli.answer:answer",
+    "bags": "soilprobe_edge.cli.corrections:bags",
     "doctor": "soilprobe_edge.cli.doctor:doctor",
+    "history": "soilprobe_edge.cli.corrections:history",
     "models": "soilprobe_edge.cli.models:models",
     "recover": "soilprobe_edge.cli.recover:recover",
     "rescore": "soilprobe_edge.cli.rescore:rescore",
     "results": "soilprobe_edge.cli.results:results",
     "scan": "soilprobe_edge.cli.scan:scan",
     "serve": "soilprobe_edge.cli.serve:serve",
+    "spare": "soilprobe_edge.cli.corrections:spare",
     "surveys": "soilprobe_edge.cli.surveys:surveys",
 }
 

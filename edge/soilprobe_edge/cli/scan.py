@@ -36,7 +36,7 @@ class _ScanOptions(NamedTuple):
 @click.option(
     "--depths",
     metavar="DEPTHS",
-    help="In cm: top:bottom:step, as 0:100:10, or horizons, as Ap=0-23,Bt=23-61. Not needed to resume.",
+    help="In cm: top:bottom:step, as 0:100:10, or horizons, as 'Ap 0-23, Bt 23-61'. Not needed to resume.",
 )
 @click.option("--field", metavar="NAME", help="The field that the core is from.")
 @click.option("--survey", metavar="NAME", help="The survey that it is part of.  [default: by its date]")
@@ -55,8 +55,8 @@ def scan(core: str, depths: str | None, **given: Any) -> None:
 
     if given["new"] and (given["redo"] or depths is None):
         raise click.UsageError("--new begins a core: give --depths, and no --redo.")
-    require_line(core, "name a core")  # Before the instruments are opened, or a log is made.
-    _scan(_ScanOptions(core.strip(), None if depths is None else parse_depths(depths), **given))
+    core = require_line(core, "name a core")  # Before the instruments are opened, or a log is made.
+    _scan(_ScanOptions(core, None if depths is None else parse_depths(depths), **given))
 
 
 def _scan(options: _ScanOptions) -> None:

@@ -28,7 +28,7 @@ CAUTIONS = {
     WHITE_DRIFTED: "the white had drifted when it was next checked: scan this depth again",
     STANDARD_FAILED: "the probe failed its last check on the standard: treat the numbers as doubtful",
     STANDARD_UNCHECKED: "the day's check on the standard was not made",
-    WHITE_UNCHECKED: "the white was not checked after this depth: go on with the core to check it",
+    WHITE_UNCHECKED: "the white was not checked after this depth: take the closing white, or scan the depth again",
     RIVAL_SCAN: "another copy of the log has its own scan of this depth: choose which stands",
 }
 """By flag, doubts about a scan that was accepted. They hold whichever model reads it."""

@@ -1,11 +1,14 @@
 """Where a core was taken."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from soilprobe_edge.errors import InputError
 
+_DEGREES = r"([-+]?\d+(?:[.,]\d+)?)"
+_POSITION = re.compile(rf"{_DEGREES}(?:\s*[;,]\s+|\s*;|\s+){_DEGREES}|([-+]?\d+\.\d+),([-+]?\d+\.\d+)")
 _EARTH_RADIUS_M = 6_371_008.8
 
 
@@ -17,6 +20,16 @@ class Position(NamedTuple):
     altitude_m: float | None = None
     quality: int | None = None
     hdop: float | None = None
+
+
+def parse_position(text: str) -> Position:
+    """Read a latitude and a longitude in degrees, as `52.1,-0.4` or `52,1; -0,4`."""
+    if not (found := _POSITION.fullmatch(text.replace("\N{MINUS SIGN}", "-").strip())):
+        raise InputError(
+            f"cannot read the position {text[:60]!r}: give latitude and longitude, as 52.1037,-0.4215"
+        )
+    latitude, longitude = (float(degrees.replace(",", ".")) for degrees in found.groups() if degrees)
+    return require_position(Position(latitude, longitude))
 
 
 def require_position(position: Position) -> Position:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import DepthPlan
@@ -15,7 +15,9 @@ from soilprobe_edge.log.amendments import Property, amendments_of, values_by_sub
 from soilprobe_edge.log.entries import by_digest, digest_of, withdrawn
 from soilprobe_edge.log.reader import LogReader
 from soilprobe_edge.log.records import LoggedProfile, pack_plan, unpack_plan
-from soilprobe_edge.log.writer import LogWriter
+
+if TYPE_CHECKING:  # It loads numpy, which `results` starts faster without.
+    from soilprobe_edge.log.writer import LogWriter
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class SamplingPlan:
         return digest_of([self.survey, self.design, _rows(self)])
 
 
-def add_plan(log: LogWriter, plan: SamplingPlan) -> None:
+def add_plan(log: "LogWriter", plan: SamplingPlan) -> None:
     """One that the log has already is not added again, but is restored if it was withdrawn."""
     with log.together() as connection:
         if plan.digest not in by_digest(connection, "sampling_plans"):
@@ -88,18 +90,20 @@ def read_plans(log: LogReader) -> list[SamplingPlan]:
             f"SELECT * FROM {table} WHERE sampling_plan = ? ORDER BY {order}", (plan["id"],)
         )
 
-    gone = withdrawn(log.connection)
-    return [
-        SamplingPlan(
+    def plan_of(row: sqlite3.Row) -> SamplingPlan:
+        plan = SamplingPlan(
             row["name"],
             row["survey"],
             json.loads(row["design"]),
             list(map(_stratum, parts("strata", "field, stratum", row))),
             list(map(_point, parts("points", "draw_order", row))),
         )
-        for digest, row in by_digest(log.connection, "sampling_plans").items()
-        if digest not in gone
-    ]
+        # Cores refer to the stored digest, and hashing again would give another where a 1 has come back as 1.0.
+        vars(plan)["digest"] = row["digest"]
+        return plan
+
+    gone, plans = withdrawn(log.connection), by_digest(log.connection, "sampling_plans")
+    return [plan_of(row) for digest, row in plans.items() if digest not in gone]
 
 
 class Progress(StrEnum):

@@ -1,9 +1,11 @@
 """The results that were asked for, as the log stood at one moment."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, tzinfo
+from functools import cached_property
 from pathlib import Path
 
 from soilprobe_edge.domain.core import Core, day_of, field_key
@@ -11,12 +13,14 @@ from soilprobe_edge.domain.depth import Depth
 from soilprobe_edge.domain.profile import Profile
 from soilprobe_edge.domain.units import plain_unit
 from soilprobe_edge.errors import InputError
+from soilprobe_edge.log.plans import distance_from_point
 from soilprobe_edge.log.reader import LogReader, read_log
 from soilprobe_edge.log.records import LoggedProfile
 from soilprobe_edge.results.intervals import parse_intervals
 from soilprobe_edge.results.means import Means
 from soilprobe_edge.results.stocks import StockOptions, StockSurvey
-from soilprobe_edge.results.table import PlacedRow, ResultTable, depth_table, targets_of
+from soilprobe_edge.results.table import PlacedRow, ResultTable, depth_table, numbers, targets_of, texts
+from soilprobe_edge.tables import Cell
 
 _MOST_LISTED = 8
 
@@ -38,6 +42,9 @@ class Selection:
         """The scanned cores in the order begun. A name that the log lacks is refused, since it may be mistyped."""
         if self.core_id:
             return self.among(list(map(log.with_survey, filter(None, [log.core(self.core_id)]))))
+        named = log.cores(self.cores, excluded=True) if self.cores else []
+        if out := {core.name for core in named} - {core.name for core in named if not core.excluded}:
+            raise InputError(f"core {min(out)} is excluded: `soilprobe amend` with `restore` brings it back")
         return self.among(log.cores(() if self.fields or self.surveys else self.cores))
 
     def profiles(self, log: LogReader) -> list[Profile]:
@@ -136,6 +143,11 @@ class Export:
             tables.append(self.means.table(self._targets, self._measured))
         if self.stocks:
             tables.append(self.stocks.table())
+        if any(core.point for core in self._chosen):
+            columns = [*texts("point"), *numbers("point_distance_m")]
+            tables = [table.with_columns(columns, self._point_cells) for table in tables]
+        if self._twins:
+            tables = [table.with_columns(texts("twin"), self._twin_cells) for table in tables]
         return tables
 
     @property
@@ -146,6 +158,21 @@ class Export:
                 "this format holds one table: ask for means or stocks, or use xlsx, gpkg or html"
             )
         return self.tables[-1]
+
+    @cached_property
+    def _twins(self) -> set[str]:
+        """The ids of the cores that their name, field and survey do not tell apart."""
+        alike = defaultdict(list)
+        for core in self._chosen:
+            alike[core.name, field_key(core.field), field_key(core.survey), core.emulated].append(core.id)
+        return {core for cores in alike.values() if cores[1:] for core in cores}
+
+    def _twin_cells(self, profile: LoggedProfile) -> list[Cell]:
+        return [profile.core.handle if profile.core.id in self._twins else None]
+
+    def _point_cells(self, profile: LoggedProfile) -> list[Cell]:
+        distance, point = distance_from_point(self._log, profile), profile.core.point
+        return [point[1] if point else None, None if distance is None else round(distance, 1)]
 
     def _peers(self, stocks: StockOptions) -> Iterator[LoggedProfile]:
         """Other cores that may set the mass. They are of any date, so that two surveys of a field share it."""

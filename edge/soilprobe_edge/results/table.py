@@ -37,6 +37,17 @@ class ResultTable(Generic[P]):
     def header(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    def with_columns(
+        self, columns: Sequence[TableColumn], cells_of: Callable[[P], list[Cell]]
+    ) -> "ResultTable[P]":
+        """With more columns at the end, which are the same in all of a core's rows."""
+
+        def rows_of(profile: P) -> Iterator[PlacedRow]:
+            more = cells_of(profile)
+            return (PlacedRow(row.cells + more, row.position) for row in self.rows_of(profile))
+
+        return ResultTable(self.name, [*self.columns, *columns], rows_of)
+
     @property
     def distinct_header(self) -> list[str]:
         """For formats that hold cells by name, since a target may be called `Notes`, or `fid`."""
@@ -103,7 +114,7 @@ def _depth_row(
     profile: LoggedProfile, result: DepthResult, targets: Sequence[str], measured: Sequence[str] | None
 ) -> PlacedRow:
     core = profile.core
-    place = result.position
+    place = core.position or result.position
     cells = [
         core.name,
         *result.depth,
@@ -125,7 +136,7 @@ def _depth_row(
     ]
     if measured is not None:
         cells += [core.survey, *(_lab_cells(profile, result, measured) if measured else ())]
-    return PlacedRow(cells, core.position or place or profile.position)
+    return PlacedRow(cells, place or profile.position)
 
 
 def _lab_cells(profile: LoggedProfile, result: DepthResult, measured: Sequence[str]) -> list[Cell]:

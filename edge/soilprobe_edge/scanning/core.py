@@ -92,6 +92,8 @@ class CoreInProgress:
 
     def record(self, scan: RawScan, spectrum: Spectrum | None = None) -> DepthResult:
         """The counts are made safe first, so that nothing a model does can lose them."""
+        if self.resumed and scan.depth not in self._unfinished and not self.core.position:
+            scan = replace(scan, position=None)  # It may be in the shed, and would pass for the hole's.
         notes = tuple(note.text for note in self._notes if note.depth == scan.depth)
         result, self.skipped = replace(self._log.add_scan(self.id, scan), notes=notes), None
         if scan.status is Status.ACCEPTED and any(one.depth == scan.depth for one in self._excluded):

@@ -47,8 +47,9 @@ class Corrections:
 
     @property
     def profile(self) -> LoggedProfile:
+        core = self.core
         with self._log.reading() as reader:
-            return reader.profile(self.core)
+            return reader.profile(core)
 
     def rename(self, name: str) -> None:
         """A core that is given the name of a plan's point is taken to be that point's."""
@@ -90,8 +91,9 @@ class Corrections:
 
     def choose_scan(self, scan_id: str) -> None:
         """It stands until another of its depth is chosen or accepted."""
+        core = self.core
         with self._log.reading() as reader:
-            scan = next((one for one in reader.scans(self.core) if one.scan_id == scan_id), None)
+            scan = next((one for one in reader.scans(core) if one.scan_id == scan_id), None)
         if scan is None or scan.status is not Status.ACCEPTED:
             raise InputError(f"{scan_id} is no accepted scan of this core: take an id from its history")
         standing = self._scanned(scan.depth)
@@ -139,8 +141,9 @@ class Corrections:
 
     def tick(self, depth: Depth, bagged: bool = True) -> None:
         """Record that a depth's soil is in its bag, or after all is not. Any scanned depth may be bagged."""
+        profile = self.profile
         with self._log.reading() as reader:
-            listed = (one for one in chores(reader, self.profile) if one.result.depth == depth and one.bag)
+            listed = (one for one in chores(reader, profile) if one.result.depth == depth and one.bag)
             chore = next(listed, None)
         if bagged == bool(chore and chore.done):
             return
@@ -180,9 +183,10 @@ def correcting(data: Path, core_id: str, reason: str | None = None) -> Iterator[
         corrections = Corrections(log, core_id, reason)
         with log.together():
             yield corrections
+            core = corrections.core
         # They are safe in the log, whatever becomes of the CSV.
         with suppress(OSError), log.reading() as reader:
-            renew_sheet(data, reader, corrections.core)
+            renew_sheet(data, reader, core)
 
 
 def replace_point(data: Path, digest: str, field: str, name: str, reason: str) -> Point:

@@ -25,7 +25,8 @@ _STEPS = re.compile(r"[^:]*:[^:]*:[^:]*")
 _RANGE = re.compile(rf"-?{_NUMBER}(?: ?cm)? ?(?:-|to) ?-?{_NUMBER}(?: ?cm\b)?", re.IGNORECASE)
 _BETWEEN = re.compile(r"[ ,;]+")
 _NAMED = re.compile(r"(?P<name>[^=:,;]*[^=:,; -])(?: ?[=:] ?| - | )")
-_NOT_A_NAME = re.compile(r"[\d. ]+$|[\d.]+ |-|.* [\d.]+$|.*\d ?- ?\d|(?:mm|m|in|inch|inches|ft|to)\b")
+_LEFT_OVER = re.compile(r"[\d.]+ |-|(?:to|cm) |.*\d ?(?:-|to) ?-?\d", re.IGNORECASE)
+_STRAY = re.compile(r"(?:.* )?[\d.]+$|(?:mm|cm|m|in|inch|inches|ft|to)\b")
 _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
 _LONGEST_TEXT = 40 * MOST_DEPTHS
 _LONGEST_LAYER = 80
@@ -96,10 +97,10 @@ def _next_layer(text: str, start: int) -> tuple[str | None, re.Match[str]] | Non
 
 
 def _is_name(named: re.Match[str]) -> bool:
-    """A stray number or unit is no horizon, but an equals sign or a colon says that a name is meant."""
+    """Part of a depth is no horizon. Nor is a stray number or unit, unless `=` or `:` says that a name is meant."""
     name = named["name"]
     is_marked = "=" in named[0] or (":" in named[0] and any(map(str.isalpha, name)))
-    return (is_marked and not re.match(r"[\d.]+ |.*\d ?- ?\d", name)) or not _NOT_A_NAME.match(name)
+    return not _LEFT_OVER.match(name) and (is_marked or not _STRAY.match(name))
 
 
 def _plan_of(layers: _Layers) -> DepthPlan:

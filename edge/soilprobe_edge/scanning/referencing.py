@@ -1,8 +1,11 @@
 """The white and the dark: taking them, knowing when they are due, and finding out whether they held."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from soilprobe_bridge.probe import Probe
+from soilprobe_edge.database import DamagedError
+from soilprobe_edge.domain.core import Core
 from soilprobe_edge.domain.flags import REMEDIES
 from soilprobe_edge.log.records import Placement, References
 from soilprobe_edge.log.writer import LogWriter
@@ -41,6 +44,8 @@ class Referencing:
         self._whites: tuple[Placement, Placement] | None = None
         self._unchecked = False
         """Soil has been scanned since the white was last seen."""
+        self._interrupted: tuple[str, Reflectometer] | None = None
+        """The id and the meter of a white that was not checked before a restart or an unplugging."""
         self._expired = self._doubted = self._closing_waived = False
 
     @property
@@ -49,7 +54,8 @@ class Referencing:
 
     @property
     def awaits_closing(self) -> bool:
-        return self._settings.routine.closing_white and self._unchecked and not self._closing_waived
+        is_open = self._unchecked or self._interrupted is not None
+        return self._settings.routine.closing_white and is_open and not self._closing_waived
 
     def waive_closing(self) -> None:
         self._closing_waived = True
@@ -65,8 +71,27 @@ class Referencing:
         self._expired, self._whites = True, None
 
     def forget(self) -> None:
-        self.current = self._whites = None
+        self.current = self._whites = self._interrupted = None
         self._unchecked = self._doubted = False
+
+    def interrupt(self) -> None:
+        """The white is no use for further scans, but those that were made with it can still be checked."""
+        current = self.current
+        unchecked = (current.id, current.meter) if current and self._unchecked else self._interrupted
+        self.forget()
+        self._interrupted = unchecked
+
+    def take_up(self, core: Core) -> None:
+        """If the white of a core's last scan was never checked, that can still be done."""
+        self._interrupted = None
+        with suppress(DamagedError), self._log.reading() as reader:
+            if scan := reader.unchecked_scan(core):
+                self._closing_waived = False
+                if not self._unchecked:
+                    references, _ = reader.raw_scan(scan["id"])
+                    self.forget()
+                    if references.calibrations == self._probe.calibrations:
+                        self._interrupted = scan["reference_set"], Reflectometer(references)
 
     def note_scan(self, placement: Placement) -> None:
         self._unchecked, self._closing_waived = True, False
@@ -98,6 +123,24 @@ class Referencing:
         self._expired |= not passed
         return None if passed else drift
 
+    def check_interrupted_white(self) -> float | None:
+        """As `check_white`. Only a pass is logged: a change may as well have come with the restart as before it."""
+        if self._interrupted is None:
+            return None
+        reference_set, meter = self._interrupted
+        if meter.references.calibrations != self._probe.calibrations:
+            self.forget()
+            return None
+        for unit, reading in zip((self._probe.visible, self._probe.nir), meter.references.white, strict=True):
+            unit.set_integration(round(reading.integration_us / 1000))
+        with self._probe.light.on_internal_white():
+            white = self._read()
+        drift = meter.change_from_white(white)
+        if passed := abs(drift) <= self._settings.routine.drift_tolerance:
+            self._log.add_white_check(reference_set, self._probe.calibrations, white, drift, passed=True)
+        self.forget()
+        return None if passed else drift
+
     def take_white(self) -> None:
         """The white comes first, because it sets the exposure that the dark must share."""
         self.forget()
@@ -123,6 +166,7 @@ class Referencing:
             "dead_pixels": [channel.dead_pixels for channel in meter.channels],
             "nir_temperature_c": cooling.temperature_c if cooling else None,
             "warm_up_left_s": self._probe.light.warm_up_left_s,
+            "closing_white": self._settings.routine.closing_white,
         }
         logged = self._log.add_references(references, details, emulated=self._probe.emulated)
         self.current, self._expired = LoggedReferences(logged, meter, self._probe.clock.now()), False

@@ -1,7 +1,7 @@
 """The one scan routine. A terminal, a button or a page shows `step`, and calls an action when told to."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -98,6 +98,7 @@ class Routine:
             self._renew_log()
             core = begin()
         self.core, self.stopping = core, False
+        self._referencing.take_up(core.core)
         if self._referencing.current:
             core.check_coverage(self._referencing.current.meter)
         self._notices += self._upkeep.tend(core)
@@ -125,7 +126,7 @@ class Routine:
         """Leave the rest of the core for later. The closing white is still asked for, unless this comes again."""
 
         def wind_up() -> None:
-            if self.step.kind is Kind.CLOSING_WHITE:
+            if self.step.kind is Kind.CLOSING_WHITE or not self._referencing.current:
                 self._referencing.waive_closing()
             self.stopping = True
             self._drop_spots()
@@ -178,6 +179,9 @@ class Routine:
             self._renew_log()
         finally:
             self._plan_step()
+        if self.core and self.step.kind is Kind.DONE and taken.kind is not Kind.DONE:
+            with suppress(DamagedError):  # Whatever next writes to the log deals with that.
+                self.core.reload()  # Depths that are left unchecked are marked so from here on.
         if outcome.trouble and self.step.automatic:
             # Trouble waits for a person, or an automatic step that keeps failing would never end.
             self.step = replace(self.step, request="See that all is well", automatic=False)
@@ -194,7 +198,9 @@ class Routine:
     def _next_kind(self) -> Kind:
         core, referencing = self.core, self._referencing
         if self.stopping or not (self._standard.requested or (core and core.pending)):
-            return Kind.CLOSING_WHITE if referencing.awaits_closing else Kind.DONE
+            if not referencing.awaits_closing:
+                return Kind.DONE
+            return Kind.CLOSING_WHITE if self._warm_up.done else Kind.WARM_UP
         if not self._warm_up.done:
             return Kind.WARM_UP
         if referencing.awaits_dark:
@@ -249,10 +255,17 @@ class Routine:
         return None
 
     def _check_white(self) -> None:
-        if (drift := self._referencing.check_white()) is not None:
-            core = self._open_core
-            before = {depth for depth, result in core.results.items() if WHITE_DRIFTED in result.flags}
-            core.reload()
+        if (drift := self._referencing.check_interrupted_white()) is not None:
+            self._notices.append(
+                f"The white is {drift:+.1%} off the one before the break, so the depths scanned with that one "
+                "stay unchecked. They are best scanned again."
+            )
+        drift = self._referencing.check_white()
+        if (core := self.core) is None:
+            return
+        before = {depth for depth, result in core.results.items() if WHITE_DRIFTED in result.flags}
+        core.reload()
+        if drift is not None:
             flagged = [
                 result.label
                 for depth, result in core.results.items()
@@ -280,13 +293,14 @@ class Routine:
     def _renew_log(self) -> None:
         self._log.renew()
         self._notices.append(self._upkeep.damage_notice())
-        self._start_afresh()  # The white and the dark were in the old one.
+        self._start_afresh()
+        self._referencing.forget()  # The white and the dark were in the old one.
         if self.core:
             self.core.move_to_new_log()
 
     def _start_afresh(self) -> None:
         """A unit may have been without power, so nothing measured before can be combined with what comes."""
-        self._referencing.forget()
+        self._referencing.interrupt()
         self._warm_up.restart()
         self._drop_spots()
 

@@ -1,6 +1,7 @@
 """A CSV for each core beside the log, so that any laptop can read the SD card."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core
 from soilprobe_edge.files import make_folder, replacing_in_turn
-from soilprobe_edge.log.reader import LogReader
+from soilprobe_edge.log.reader import LogReader, read_log
 from soilprobe_edge.log.records import Status
 from soilprobe_edge.log.schema import SHEETS
 from soilprobe_edge.results.table import depth_table
@@ -56,6 +57,14 @@ def renew_sheet(data: Path, log: LogReader, core: Core) -> None:
             # If counts are spoilt, the old sheet holds the only good copy of that spectrum.
             with suppress(DamagedError):
                 sheet.write(log, core)
+
+
+def renew_sheets(data: Path, subjects: Iterable[str]) -> None:
+    """After amendments to these cores or notes. They are safe in the log, whatever becomes of a CSV."""
+    with suppress(OSError), read_log(data) as log:
+        notes = dict(log.connection.execute("SELECT id, core FROM notes").fetchall())
+        for core in filter(None, map(log.core, {notes.get(subject, subject) for subject in subjects})):
+            renew_sheet(data, log, core)
 
 
 def _path(data: Path, core: Core) -> Path:

@@ -46,8 +46,14 @@ def short_id(core: str, depth: Depth) -> str:
 
 
 def logged_scans(log: "LogReader") -> list[LoggedScan]:
-    """The scan that stands at every depth. An id is as `c1 0-10`, or as `north 2026 c1 0-10` if it has to be."""
-    cores = log.cores()
+    """The scan that stands at every depth. An id is as `c1 0-10`, or as `north 2026 c1 0-10` if it has to be.
+
+    What was excluded comes too, so that the lab's results for it are kept, and is also in its profile's `excluded`.
+    A core that was excluded in favour of a twin does not.
+    """
+    every = log.cores(excluded=True)
+    standing = {(core.name, Origin.of(core)) for core in every if not core.excluded}
+    cores = [core for core in every if not (core.excluded and (core.name, Origin.of(core)) in standing)]
     names: dict[str, str] = {}
     for emulated in (False, True):  # Practice must not lengthen the ids of real scans.
         own = [core for core in cores if core.emulated == emulated]
@@ -55,9 +61,15 @@ def logged_scans(log: "LogReader") -> list[LoggedScan]:
         names |= {core.id: name for core, name in zip(own, distinct, strict=True)}
     return [
         LoggedScan(short_id(names[profile.core.id], result.depth), profile, result)
-        for profile in map(log.profile, cores)
+        for profile in map(_with_excluded, map(log.profile, cores))
         for result in profile.layers
     ]
+
+
+def _with_excluded(profile: "LoggedProfile") -> "LoggedProfile":
+    if not profile.excluded:
+        return profile
+    return replace(profile, layers=sorted([*profile.layers, *profile.excluded], key=lambda one: one.depth))
 
 
 def logged_columns(

@@ -22,7 +22,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Measured:
-    """The last scan of each depth, if it was accepted, with the lab's values. The probe's predictions are left out."""
+    """The scan that stands at each depth, if it was accepted, with the lab's values and without the probe's."""
     from soilprobe_edge.log.reader import read_log_file
     from soilprobe_edge.log.records import Status
     from soilprobe_edge.scanning.prediction import GRID, logged_bands
@@ -31,10 +31,12 @@ def read(source: Source) -> Measured:
     kept: list[LoggedScan] = []
     with read_log_file(source.path) as log:
         scans, lab_units = logged_scans(log), log.lab.units
-        has_real = not all(scan.profile.core.emulated for scan in scans)
+        has_real = not all(scan.profile.core.emulated or scan.profile.core.excluded for scan in scans)
         values = np.empty((len(scans), GRID.bands))
         for scan in scans:
-            if scan.profile.core.emulated and has_real:
+            if scan.result in scan.profile.excluded:
+                left_out["excluded"].append(scan.id)
+            elif scan.profile.core.emulated and has_real:
                 left_out["emulated, beside real scans"].append(scan.id)
             elif scan.result.status is not Status.ACCEPTED:
                 left_out[scan.result.status].append(scan.id)
