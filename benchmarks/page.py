@@ -2,6 +2,7 @@
 
 The emulators are paced in real time, and headless Chromium is the phone. The time ends at the first animation frame
 that has the result. The targets are 200 kB and 200 ms. The memory is that of `soilprobe serve` in its own process.
+A search is timed over HTTP in a log of many cores, of which one in fifty has been renamed. Its target is 200 ms.
 """
 
 import argparse
@@ -11,17 +12,23 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from datetime import date
 from pathlib import Path
+from urllib.request import urlopen
 
-from benchmarks.harness import command
+from benchmarks.harness import command, stopwatch
 from soilprobe_bridge.emulators.bench import Bench
 from soilprobe_bridge.emulators.rig import Rig
 from soilprobe_bridge.hardware import Lamp
 from soilprobe_bridge.probe import Probe
+from soilprobe_edge.domain.core import Core
+from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.page.app import create_app
 from soilprobe_edge.page.server import serving
 from soilprobe_edge.page.station import Station
 from soilprobe_edge.probe_file.settings import ProbeSettings
+from soilprobe_edge.scanning.corrections import correcting
+from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.emulated import open_rig
 from soilprobe_edge.store.models import ModelStore
 from soilprobe_edge.synthetic import UNITS
@@ -102,6 +109,8 @@ def peak_megabytes(browser, data):
             page.goto(url := server.stdout.readline().split()[-1])
             for name in "ABC":
                 list(scan_core(page, name, 2))
+            for address in ("plan", "day", "cores"):
+                assert page.request.get(url + address).ok
             for kind in ("csv", "geojson", "html"):
                 assert page.request.get(f"{url}download?format={kind}").ok
             status = Path(f"/proc/{server.pid}/status").read_text()
@@ -110,12 +119,32 @@ def peak_megabytes(browser, data):
             server.terminate()
 
 
+def search_times(data, cores):
+    """By query, the median ms for the whole page. The cores that are listed have no scans."""
+    plan = parse_depths("0:50:10")
+    with write_log(data) as log, log.together():
+        ids = [log.add_core(Core(f"core-{n:05}", plan, f"field {n // 50}"), None) for n in range(cores)]
+    for core_id in ids[::50]:
+        with correcting(data, core_id) as fix:
+            fix.rename(f"renamed-{core_id[-6:]}")
+    station = Station(data, None, emulated=False, idle_s=600)
+    with closing(station), serving(create_app(station, None), "127.0.0.1", 0) as port:
+        for query in ("text=core", "text=0042", "text=renamed", "field=field+7", f"day={date.today()}"):
+            times = []
+            for _ in range(7):
+                with stopwatch() as taken, urlopen(f"http://127.0.0.1:{port}/cores?{query}") as reply:
+                    assert b'class="past"' in reply.read()
+                times.append(1000 * taken.clock)
+            yield query, statistics.median(times)
+
+
 def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--depths", type=int, default=10)
     options.add_argument(
         "--model", type=Path, help="a bundle, in place of one trained on 200 synthetic soils"
     )
+    options.add_argument("--cores", type=int, default=10_000, help="in the log that is searched")
     chosen = options.parse_args()
     with tempfile.TemporaryDirectory() as folder, open_chromium() as browser:
         bundle, timed, weighed = (Path(folder) / name for name in ("m.soilmodel", "timed", "weighed"))
@@ -128,6 +157,8 @@ def main():
         print(f"The page, with nothing cached: {weight / 1000:.0f} kB")
         print(f"Last frame to result: median {statistics.median(delays):.0f} ms, worst {max(delays):.0f} ms")
         print(f"The server's peak memory: {peak_megabytes(browser, weighed):.0f} MB")
+        for query, ms in search_times(Path(folder) / "searched", chosen.cores):
+            print(f"Search of {chosen.cores:,} cores for {query}: {ms:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ CHROMIUM = (
     os.environ.get("SOILPROBE_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 )
 PHONE = {
-    "viewport": {"width": 360, "height": 700},
+    "viewport": {"width": 360, "height": 640},
     "is_mobile": True,
     "has_touch": True,
     "device_scale_factor": 2,

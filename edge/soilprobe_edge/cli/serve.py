@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from soilprobe_edge.scanning.routine import Routine
 
 _EVERY_ADDRESS = ("0.0.0.0", "::", "")
+_HOW_TO_PAIR = "To pair a phone, run `soilprobe serve --pair --address ADDRESS`."
 
 
 class _ServeOptions(NamedTuple):
@@ -77,13 +78,18 @@ def serve(**given: Any) -> None:
     from soilprobe_edge.probe_file.reading import find_settings
 
     options = _ServeOptions(**given)
-    if options.pair and not options.address and is_loopback(options.host):
+    has_address = options.address or not is_loopback(options.host)
+    if options.pair and not (has_address or options.new_token):
         raise click.UsageError("--pair needs the address that the phone will use: give --address.")
     token = Token(options.data)
     if options.new_token:
         token.renew()
+        click.echo("Every phone has been unpaired.", err=True)
     if options.pair:
-        _show_pairing(token.link(options.url(options.port)))
+        if has_address:
+            _show_pairing(token.link(options.url(options.port)))
+        else:
+            click.echo(_HOW_TO_PAIR, err=True)
         return
     if options.probe_file:
         find_settings(options.probe_file, options.data)  # A mistyped option is refused now, not in the field.
@@ -130,7 +136,7 @@ def _announce(options: _ServeOptions, url: str, token: "Token | None") -> None:
     if link and sys.stdout.isatty():
         _show_pairing(link)
     elif link:  # The token is kept out of the system's journal.
-        click.echo("To pair a phone, run `soilprobe serve --pair --address ADDRESS`.", err=True)
+        click.echo(_HOW_TO_PAIR, err=True)
 
 
 def _show_pairing(link: str) -> None:

@@ -3,7 +3,6 @@
 import logging
 import secrets
 import threading
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -15,16 +14,11 @@ from soilprobe_bridge.accessories.controls import Press
 from soilprobe_edge.domain.core import Core, require_line
 from soilprobe_edge.domain.depth import Depth, DepthPlan
 from soilprobe_edge.errors import InputError, SoilprobeError
-from soilprobe_edge.log.reader import LogReader, read_log
-from soilprobe_edge.log.writer import write_log
 from soilprobe_edge.scanning.routine import Routine
-from soilprobe_edge.scanning.sheets import CoreSheet
 from soilprobe_edge.scanning.steps import Kind, Step, StepOutcome
 
 Opener = Callable[[], AbstractContextManager[Routine]]
 Action = Callable[[], StepOutcome]
-
-_REMEMBERED_KEYS = 1000
 
 
 @dataclass(frozen=True)
@@ -85,13 +79,17 @@ class Instruments:
         routine = self.routine
         return routine if routine and routine.core and routine.core.id == core_id else None
 
-    def open_core(self, name: str, plan: DepthPlan | None = None, field: str | None = None) -> StepOutcome:
+    def take(self) -> Routine:
         if self.routine is None:
             self.routine = self._held.enter_context(self._opener())
             self.routine.probe.controls.on_press = self._on_press
-        elif (step := self.routine.step).kind is not Kind.DONE:
+        return self.routine
+
+    def open_core(self, name: str, plan: DepthPlan | None = None, **details: Any) -> StepOutcome:
+        """Takes what `Routine.open_core` does."""
+        if (step := self.take().step).kind is not Kind.DONE:
             raise InputError(f"core {step.core} is being scanned: finish it or pause it first")
-        core = self.routine.open_core(name, plan, field=field)
+        core = self.take().open_core(name, plan, **details)
         resumed = [f"Going on with the unfinished core {name}."] if plan and core.resumed else []
         return StepOutcome((*resumed, *core.opening_notices))
 
@@ -107,30 +105,6 @@ class Instruments:
         self._held.close()
 
 
-class Notes:
-    """Notes from a phone, on any core."""
-
-    def __init__(self, data: Path, instruments: Instruments) -> None:
-        self._data = data
-        self._instruments = instruments
-        self._keys: deque[str] = deque(maxlen=_REMEMBERED_KEYS)
-
-    def add(self, key: str, core: Core, text: str, depth: Depth | None) -> None:
-        """A key that comes again adds nothing."""
-        if key in self._keys:
-            return
-        if routine := self._instruments.scanning(core.id):
-            routine.note(text, depth)
-        else:
-            require_line(text, "be a note")
-            with write_log(self._data) as log:
-                log.add_note(core.id, depth, text)
-                # The note is safe in the log, whatever becomes of the core's CSV.
-                with suppress(OSError, SoilprobeError), log.reading() as reader:
-                    CoreSheet(self._data, core).write(reader, core)
-        self._keys.append(key)
-
-
 class Station:
     """One thread does all the work on the instruments, in the order asked. Actions return once they are durable.
 
@@ -142,7 +116,6 @@ class Station:
         self.emulated = emulated
         self.bulletin = Bulletin()
         self._instruments = Instruments(opener, self._press)
-        self._notes = Notes(data, self._instruments)
         self._worker = ThreadPoolExecutor(1)
         self._idle_s = idle_s
         self._idle_timer: threading.Timer | None = None
@@ -156,10 +129,21 @@ class Station:
     def routine(self) -> Routine | None:
         return self._instruments.routine
 
-    def begin(self, turn: str, name: str, plan: DepthPlan, field: str | None) -> None:
+    def begin(self, name: str, plan: DepthPlan, **details: Any) -> None:
+        """Takes what `Routine.open_core` does. It needs no turn, since the form says all that is meant."""
         require_line(name, "name a core")
-        if trouble := self._ask(turn, lambda: self._instruments.open_core(name, plan, field)):
+        if trouble := self._ask(None, lambda: self._instruments.open_core(name, plan, **details)):
             raise SoilprobeError(trouble)  # So that the phone keeps what was typed.
+
+    def wake(self) -> None:
+        """Take the instruments with no core in hand, so that the GPS can lead to the first."""
+
+        def take() -> StepOutcome:
+            self._instruments.take()
+            return StepOutcome()
+
+        if not self.routine and (trouble := self._ask(None, take)):
+            raise SoilprobeError(trouble)
 
     def on_core(self, turn: str, core: Core, action: Callable[[Routine], StepOutcome] | None = None) -> None:
         """Take up this core, and the instruments if need be, then act."""
@@ -175,19 +159,22 @@ class Station:
         """The instruments are let go after the closing white."""
         self._ask(turn, self._instruments.stop)
 
-    def note(self, key: str, core: Core, text: str, depth: Depth | None) -> None:
-        """Needs neither the turn nor the instruments."""
+    def amend(self, write: Callable[[], object], core_id: str = "") -> None:
+        """Write to the log between two steps. This needs neither the turn nor the instruments."""
 
-        def add() -> None:
-            self._notes.add(key, core, text, depth)
-            self._settle()
+        def between_steps() -> None:
+            write()
+            if routine := self._instruments.scanning(core_id):
+                outcome = _contained(routine.refresh)
+                self._settle(trouble=outcome.trouble or self.state.trouble)
+            else:
+                self._settle()
 
-        self._worker.submit(add).result()
+        self._worker.submit(between_steps).result()
 
-    def can_scan(self, log: LogReader, core: Core) -> bool:
-        """The routine goes on only with the latest core of a name, and never mixes emulated with real."""
-        last = log.last_core(core.name, emulated=self.emulated, synthetic_soil=self.emulated)
-        return last is not None and last.id == core.id
+    def can_scan(self, core: Core) -> bool:
+        """Emulated scans are never mixed with real ones."""
+        return core.emulated == self.emulated and not core.excluded
 
     def close(self) -> None:
         """Finishes the step in hand."""
@@ -195,7 +182,7 @@ class Station:
         self._instruments.let_go()
         self._watch_for_idleness()
 
-    def _ask(self, turn: str, action: Action) -> str | None:
+    def _ask(self, turn: str | None, action: Action) -> str | None:
         return self._worker.submit(self._obey, turn, action).result()
 
     def _press(self, press: Press) -> None:
@@ -207,9 +194,9 @@ class Station:
         with suppress(RuntimeError):  # The station is closing.
             self._worker.submit(job, *arguments)
 
-    def _obey(self, turn: str, action: Action) -> str | None:
+    def _obey(self, turn: str | None, action: Action) -> str | None:
         """Gives the trouble, if any."""
-        if turn != self.state.turn:
+        if turn not in (None, self.state.turn):
             return None
         self.bulletin.publish(busy=True)
         try:
@@ -230,10 +217,9 @@ class Station:
             self._report(outcome, notices=(*self.state.notices, *outcome.notices))
 
     def _reopen(self, core: Core) -> StepOutcome:
-        with read_log(self.data) as log:
-            if not self.can_scan(log, core):
-                raise InputError("this core cannot be taken up again here: begin another")
-        return self._instruments.open_core(core.name)
+        if not self.can_scan(core):
+            raise InputError("this core cannot be taken up again here: begin another")
+        return self._instruments.open_core(core.name, core_id=core.id)
 
     def _rest(self) -> StepOutcome:
         self._instruments.let_go()

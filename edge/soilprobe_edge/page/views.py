@@ -1,20 +1,27 @@
 """What each page shows. Results are read from the log, so the page shows only what is on the SD card."""
 
-import re
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import NamedTuple
 
 from soilprobe_edge.database import DamagedError
-from soilprobe_edge.domain.core import Core
-from soilprobe_edge.domain.depth import Depth, depth_label
+from soilprobe_edge.domain.core import Core, field_key
+from soilprobe_edge.domain.depth import Depth, DepthPlan, depth_label
+from soilprobe_edge.domain.flags import is_mark
+from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import LabLayer
 from soilprobe_edge.errors import SoilprobeError
-from soilprobe_edge.log.reader import LogReader
+from soilprobe_edge.log.reader import LogReader, has_log, read_log
 from soilprobe_edge.log.records import DepthResult, LoggedProfile, Status
+from soilprobe_edge.page import phone
+from soilprobe_edge.page.route import Stop
 from soilprobe_edge.page.station import State, Station
+from soilprobe_edge.results.bags import Chore, chores, open_chores
 from soilprobe_edge.results.charts import SpectrumChart, spectrum_chart
+from soilprobe_edge.results.running import RunningMean, running_means
 from soilprobe_edge.scanning.depths import even_step, horizons_text
 from soilprobe_edge.scanning.prediction import logged_spectrum
 from soilprobe_edge.scanning.routine import Routine
@@ -23,6 +30,7 @@ from soilprobe_edge.sd_card import CardState, card_status
 from soilprobe_edge.store.models import ModelStore
 
 _CORES_PER_PAGE = 30
+_MOST_DEPTHS_NAMED = 6
 _LABELS = {
     Kind.WARM_UP: "Try again",
     Kind.WHITE: "Take white",
@@ -60,7 +68,7 @@ class CoreView:
         if result:
             with suppress(DamagedError):  # Its numbers are still worth showing.
                 spectrum = spectrum_chart(logged_spectrum(log, result.scan_id))
-        return cls(profile, station.can_scan(log, core), result, spectrum)
+        return cls(profile, station.can_scan(core), result, spectrum)
 
 
 class NextStep(NamedTuple):
@@ -78,6 +86,38 @@ class NextCore(NamedTuple):
     bottom_cm: float = 100
     step_cm: float = 10
     horizons: str = ""
+    stop: Stop | None = None
+    """The point of the plan that it is for."""
+
+
+class Day(NamedTuple):
+    date: date
+    profiles: list[LoggedProfile]
+    chores: list[Chore]
+    means: list[tuple[Core, Sequence[RunningMean]]]
+    """For each field, its last core of the day."""
+
+
+@contextmanager
+def open_log(station: Station) -> Iterator[LogReader | None]:
+    """None until something has been logged."""
+    if not has_log(station.data):
+        yield None
+        return
+    with read_log(station.data) as log:
+        yield log
+
+
+def is_unchecked(target: str, flags: Sequence[str]) -> bool:
+    """Whether no lab has confirmed this target's level on this probe."""
+    return any(is_mark(flag) and flag.partition(":")[2] in ("", target) for flag in flags)
+
+
+def describe_depths(plan: DepthPlan) -> str:
+    """Enough to show a slip of the finger, however many depths there are."""
+    labels = [depth_label(*depth) for depth in plan.items()]
+    shown = labels if len(labels) <= _MOST_DEPTHS_NAMED else [*labels[:3], "…", labels[-1]]
+    return f"{len(labels)} depth{'s' * (len(labels) > 1)}: {', '.join(shown)}"
 
 
 def present_core(station: Station, log: LogReader, state: State) -> CoreView | None:
@@ -105,27 +145,81 @@ def next_step(station: Station, state: State, view: CoreView | None) -> NextStep
         )
         spot = f"spot {step.spot + 1} of {routine.settings.routine.replicates}"
         asked = NextStep(request, f"Scan {depth}", spot, skippable=skippable)
-    return asked._replace(label="Hold still", ready=False) if state.busy else asked
+    return asked._replace(request="Hold still", label="Reading", ready=False) if state.busy else asked
 
 
-def next_core(view: CoreView | None) -> NextCore:
-    """Like the last, with the number in its name counted on, so that gloves need type nothing."""
-    if view is None or not (plan := sorted(view.profile.core.plan)):
-        return NextCore()
-    core = view.profile.core
-    stem = re.fullmatch(r"(.*?)([0-9]{1,9})", core.name)
-    name = f"{stem[1]}{int(stem[2]) + 1:0{len(stem[2])}}" if stem else f"{core.name}-2"
-    like_the_last = NextCore(name, core.field or "", plan[0].top_cm, plan[-1].bottom_cm)
-    if step := even_step(core.plan):
-        return like_the_last._replace(step_cm=step)
-    return like_the_last._replace(horizons=horizons_text(core.plan))
+def next_core(log: LogReader | None, view: CoreView | None, stop: Stop | None) -> NextCore:
+    """The point's, or else like the last with the next free name, so that gloves need type nothing."""
+    offer, plan = NextCore(), view.profile.core.plan if view else None
+    if stop:
+        point = stop.visit.point
+        offer, plan = NextCore(point.name, point.field, stop=stop), point.depths or plan
+    elif log and view:
+        last = view.profile.core
+        offer = NextCore(log.next_name(last.name, last.field), last.field or "")
+    if not plan:
+        return offer
+    offer = offer._replace(top_cm=min(plan).top_cm, bottom_cm=max(plan).bottom_cm)
+    step = even_step(plan)
+    return offer._replace(step_cm=step) if step else offer._replace(horizons=horizons_text(plan))
 
 
-def past_cores(log: LogReader, page: int) -> tuple[list[LoggedProfile], bool]:
-    """Newest first, and whether there are older ones."""
-    first = page * _CORES_PER_PAGE
-    cores = list(islice(log.recent_cores(), first, first + _CORES_PER_PAGE + 1))
-    return [log.profile(core) for core in cores[:_CORES_PER_PAGE]], len(cores) > _CORES_PER_PAGE
+def name_warning(station: Station, name: str, field: str, point: tuple[str, str] | None) -> str:
+    """Empty if the name is free. A plan may use the names of an earlier one."""
+    # Beginning a core sets a damaged log aside, and with it every name.
+    with suppress(DamagedError), open_log(station) as log:
+        twins = log.namesakes(name, field or None) if log and name else []
+        if log and any(twin.emulated == station.emulated and point in (None, twin.point) for twin in twins):
+            return f"there is a core named {name} already: the next free name is {log.next_name(name, field or None)}"
+    return ""
+
+
+def chores_now(station: Station, log: LogReader, view: CoreView) -> list[Chore]:
+    """All of this core's, and those of the recent cores that have not been dealt with."""
+    recent = islice(log.recent_cores(), _CORES_PER_PAGE)
+    others = [core for core in recent if core.id != view.profile.core.id and station.can_scan(core)]
+    return [*chores(log, view.profile), *open_chores(log, others)]
+
+
+def search(log: LogReader, text: str = "", field: str | None = None, day: date | None = None) -> list[str]:
+    """The ids of the cores, from the newest. The day is the phone's."""
+    if day is None:
+        return log.search(text, field)
+    since, until = (
+        datetime.combine(day + timedelta(days), time(), phone.zone()).astimezone() for days in (0, 1)
+    )
+    return log.search(text, field, since, until)
+
+
+def past_cores(log: LogReader, ids: Sequence[str], page: int) -> tuple[list[LoggedProfile], bool]:
+    """One page of these cores, and whether there are older ones."""
+    end = (page + 1) * _CORES_PER_PAGE
+    cores = filter(None, map(log.core, ids[end - _CORES_PER_PAGE : end]))
+    return list(map(log.profile, cores)), len(ids) > end
+
+
+def cores_of_day(station: Station, log: LogReader, day: date) -> list[Core]:
+    """From the earliest, without those that are excluded, and with practice kept apart from real work."""
+    cores = filter(None, map(log.core, reversed(search(log, day=day))))
+    return list(filter(station.can_scan, cores))
+
+
+def day_summary(station: Station, log: LogReader | None, day: date) -> Day:
+    if log is None:
+        return Day(day, [], [], [])
+    profiles = list(map(log.profile, cores_of_day(station, log, day)))
+    last_in_field = {field_key(profile.core.field): profile.core for profile in profiles}
+    return Day(
+        day,
+        profiles,
+        [chore for profile in profiles for chore in chores(log, profile)],
+        [(core, running_means(log, core)) for core in last_in_field.values()],
+    )
+
+
+def probe_position(station: Station) -> Position | None:
+    gps = routine.probe.gps if (routine := station.routine) else None
+    return Position(fix.latitude, fix.longitude) if gps and (fix := gps.position()) else None
 
 
 class StatusLight(NamedTuple):
@@ -139,10 +233,14 @@ def lights(station: Station) -> list[StatusLight]:
     routine, card = station.routine, card_status(station.data)
     return [
         StatusLight("Probe", *_instruments(routine)),
-        StatusLight("GPS", *_gps(routine)),
+        gps_light(station),
         StatusLight("Card", card.state is CardState.OK, card.message),
         StatusLight("Model", *_model(station, routine)),
     ]
+
+
+def gps_light(station: Station) -> StatusLight:
+    return StatusLight("GPS", *_gps(station.routine))
 
 
 def _instruments(routine: Routine | None) -> tuple[bool | None, str]:

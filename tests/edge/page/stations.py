@@ -4,6 +4,7 @@ import re
 from contextlib import closing, contextmanager
 
 from soilprobe_edge.page.app import create_app
+from soilprobe_edge.page.server import serving
 from soilprobe_edge.page.station import Station
 from soilprobe_edge.scanning.emulated import open_rig
 from tests.edge.probes import rig_of
@@ -50,6 +51,10 @@ class Field:
             state = self.do("advance")
         return state
 
+    def finish(self):
+        while self.settled().step.kind != "done":
+            self.do("advance")
+
     def words(self, address="/"):
         return " ".join(re.sub("<[^>]*>", " ", self.client.get(address).text).split())
 
@@ -59,3 +64,12 @@ def open_field(data, rig=None, idle_s=600, **sections):
     field = Field(data, rig or rig_of(**sections), idle_s)
     with closing(field.station):
         yield field
+
+
+@contextmanager
+def served(data, token=None, **sections):
+    with (
+        open_field(data, **sections) as field,
+        serving(create_app(field.station, token), "127.0.0.1", 0) as port,
+    ):
+        yield field, f"http://127.0.0.1:{port}/"

@@ -128,5 +128,11 @@ def test_the_command_serves_pairs_and_stops_cleanly(tmp_path):
     assert server.returncode == 0
 
 
+def test_a_new_token_needs_no_address(tmp_path):
+    old = Token(tmp_path).value
+    assert "unpaired" in run("serve", "--pair", "--new-token", "--data", tmp_path).stderr
+    assert not Token(tmp_path).matches(old)
+
+
 def test_pairing_needs_an_address_that_a_phone_can_reach(tmp_path):
     assert "give --address" in refusal("serve", "--pair", "--data", tmp_path)

@@ -1,10 +1,10 @@
-"""The page in a real browser, at a phone's size. Each state's screenshot is left in the test's folder."""
+"""The page in a real browser, at a phone's size."""
 
 import json
 import threading
 import time
-from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
@@ -13,89 +13,14 @@ from playwright.sync_api import expect
 from soilprobe_bridge.hardware import GpsSettings, Lamp
 from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.page.access import Token
-from soilprobe_edge.page.app import create_app
-from soilprobe_edge.page.server import serving
 from soilprobe_edge.probe_file.settings import RoutineSettings
 from soilprobe_edge.scanning.emulated import synthetic_soil_at
 from soilprobe_edge.store.models import ModelStore
-from tests.browser import CHROMIUM, PHONE, open_chromium
-from tests.edge.page.stations import open_field
+from tests.edge.page.stations import served
 from tests.edge.probes import results, sql
-from tests.support import csv_rows, require
+from tests.support import csv_rows
 
 NAME = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=30_000)
-
-
-class Phone:
-    def __init__(self, page, folder):
-        self.page, self.folder = page, folder
-
-    def tap(self, label):
-        self.page.wait_for_selector("body:not(.waiting)")
-        self.page.get_by_role("button", name=label).first.tap()
-
-    def sees(self, text):
-        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
-
-    def scan(self, depth, spots=(1, 2, 3)):
-        for spot in spots:
-            # Each spot has its own label to wait for, so the guard against double taps need not run out.
-            self.page.evaluate("document.body.classList.remove('waiting')")
-            self.tap(f"Scan {depth} spot {spot} of")
-
-    def look(self, name, text, whole=False):
-        """Nothing may be wider than the phone, and nothing to tap smaller than a gloved finger."""
-        self.sees(text)
-        self.page.wait_for_selector("body:not(.waiting)")
-        self.page.screenshot(path=self.folder / f"{name}.png", full_page=whole)
-        assert self.page.evaluate("document.documentElement.scrollWidth") == 360
-        heights = self.page.locator("button, .button, nav a, input, select").evaluate_all(
-            "parts => parts.map(part => part.offsetHeight).filter(Boolean)"
-        )
-        assert min(heights) >= 48
-
-    def download(self, role, label):
-        with self.page.expect_download() as started:
-            self.page.get_by_role(role, name=label).tap()
-        return started.value.suggested_filename, started.value.path().read_text()
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    require(CHROMIUM, "chromium is not installed")
-    with open_chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def phones(chromium, tmp_path):
-    contexts, faults = [], []
-
-    def phone(url):
-        contexts.append(context := chromium.new_context(**PHONE))
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-        page.on(
-            "request", lambda asked: asked.url.startswith("http://127.0.0.1:") or faults.append(asked.url)
-        )
-        page.goto(url)
-        return Phone(page, tmp_path)
-
-    yield phone
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-@contextmanager
-def served(data, token=None, **sections):
-    with (
-        open_field(data, **sections) as field,
-        serving(create_app(field.station, token), "127.0.0.1", 0) as port,
-    ):
-        yield field, f"http://127.0.0.1:{port}/"
 
 
 def test_a_whole_core_with_a_rejection_an_unplugging_and_a_reload(tmp_path, phones, synthetic_bundle):
@@ -140,6 +65,7 @@ def test_a_whole_core_with_a_rejection_an_unplugging_and_a_reload(tmp_path, phon
         phone.look("07-third-depth", "20-30 cm saved")
         phone.tap("Note")
         page.get_by_label("Note").fill("=mottles")
+        page.get_by_role("combobox").select_option("20-30 cm")
         phone.look("08-note", "Save note")
         page.reload()
         phone.tap("Note")
@@ -153,7 +79,7 @@ def test_a_whole_core_with_a_rejection_an_unplugging_and_a_reload(tmp_path, phon
         assert page.locator("svg .spectrum").get_attribute("d").count("M") == 2
 
         name, text = phone.download("link", "CSV")
-        assert name == "soilprobe-north-07.csv"
+        assert name == f"soilprobe_depths_north-07_{date.today()}.csv"
         assert csv_rows(text) == results(data)
         assert results(data, "top_cm", "status", "notes") == [
             ("0", "accepted", ""),
@@ -255,6 +181,7 @@ def test_waits_flags_and_weak_targets_are_plain(tmp_path, phones, synthetic_bund
         field.probe.stage.soil_at = slow_soil
         phone.scan("Bt 23-61 cm", [3])
         phone.look("17-scanning", "Hold still")
+        expect(phone.page.get_by_text("Move to another spot")).to_have_count(0)
         may_go_on.set()
         phone.sees("Check white")
         phone.look("18-flagged", "Unlike the calibration: bag this one for the lab", whole=True)
