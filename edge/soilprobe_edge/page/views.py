@@ -169,8 +169,12 @@ def name_warning(station: Station, name: str, field: str, point: tuple[str, str]
     # Beginning a core sets a damaged log aside, and with it every name.
     with suppress(DamagedError), open_log(station) as log:
         twins = log.namesakes(name, field or None) if log and name else []
-        if log and any(twin.emulated == station.emulated and point in (None, twin.point) for twin in twins):
-            return f"there is a core named {name} already: the next free name is {log.next_name(name, field or None)}"
+        twins = [twin for twin in twins if station.can_scan(twin) and point in (None, twin.point)]
+        if log and twins:
+            advice = f"the next free name is {log.next_name(name, field or None)}"
+            if log.profile(twins[-1]).unfinished:
+                return f"{name} is an unfinished core, which you can go on with under Cores: {advice}"
+            return f"there is a core named {name} already: {advice}"
     return ""
 
 

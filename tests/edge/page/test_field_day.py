@@ -91,7 +91,7 @@ def test_the_plan_leads_from_point_to_point_and_a_core_of_five_depths_takes_18_t
         phone.follow("Plan")
         phone.follow("North-04")
         phone.sees("North-04: 141 m north-east")
-        phone.tap("Cannot reach")
+        phone.tap("Unreachable")
         phone.fill("Why", "flooded")
         phone.look("06-unreachable", "will take the place of North-04")
         phone.tap("Take the spare")
@@ -263,8 +263,9 @@ def test_a_page_that_is_out_of_date_begins_or_says_why_not_and_a_used_name_is_as
         phone.page.get_by_label("Use the name twice").check()
         phone.tap("Begin")
         expect(phone.page.locator("#begin")).to_be_hidden()
-        assert sql(data, "SELECT name, field FROM cores") == [("A-1", "North")] * 2
-        field.do("pause", 2)
+        field.do("depths", horizons="0-10")
+        field.finish()
+        assert results(data, "core", "field") == [("A-1", "North")] * 2
         assert '<option value="North">' in field.client.get("/").text
 
 

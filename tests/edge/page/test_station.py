@@ -1,12 +1,17 @@
 """The page's requests, without a browser."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 
 from soilprobe_bridge.accessories.controls import Press
 from soilprobe_edge.database import StorageError
+from soilprobe_edge.errors import InputError
 from soilprobe_edge.log.writer import LogWriter
+from soilprobe_edge.page.actions import Form
+from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.scanning.steps import Kind
 from soilprobe_edge.store.models import ModelStore
 from tests.edge.page.stations import open_field
@@ -129,12 +134,62 @@ def test_a_senseless_request_is_refused_and_changes_nothing(field, action, field
     assert (field.settled().turn, sql(field.data, "SELECT * FROM entries")) == (before.turn, entries)
 
 
-def test_only_the_latest_core_of_a_name_is_taken_up_again(field):
+def test_either_of_two_cores_with_one_name_can_be_taken_up_again(field):
     older = field.begin().core_id
     field.do("pause")
-    field.begin(horizons="0-5")
-    assert "Go on" not in field.words(f"/cores/{older}")
-    assert "cannot be taken up" in field.post("resume", core_id=older).text
+    assert "A is an unfinished core" in field.post("begin", name="A", horizons="0-5").text
+    field.begin(horizons="0-5", twin="on")
+    field.do("pause")
+    assert "Go on at 0-10 cm" in field.words(f"/cores/{older}")
+    assert field.do("resume", core_id=older).core_id == older
+
+
+def test_a_closing_white_that_was_missed_is_offered_after_a_restart(tmp_path):
+    with open_field(tmp_path) as field:
+        field.begin(horizons="0-10")
+        core_id = field.do("advance", 3).core_id
+        assert "white was not checked" not in field.words()
+    with open_field(tmp_path) as field:
+        assert "white was not checked" in field.words()
+        assert "Take the closing white" in field.words()
+        field.do("resume", core_id=core_id)
+        field.finish()
+        assert "white was not checked" not in field.words()
+
+
+def test_a_depth_to_scan_again_stays_listed_while_other_cores_are_scanned(field):
+    first = field.begin(horizons="0-10").core_id
+    field.rig.bench.daylight = 30
+    field.do("advance")
+    field.rig.bench.daylight = 0
+    field.do("skip")
+    field.finish()
+    field.begin("B", "0-10")
+    field.finish()
+    assert "Scan again A, 0-10 cm" in field.words()
+    field.do("redo", core_id=first, depth="0-10 cm")
+    field.finish()
+    assert "Scan again" not in field.words()
+
+
+def test_excluding_the_core_in_hand_makes_way_for_another(field):
+    field.begin()
+    field.do("advance", 3)
+    field.do("exclude", reason="dropped")
+    field.finish()
+    assert "Core excluded" in field.words()
+    assert field.begin("B").step.core == "B"
+
+
+@pytest.mark.parametrize("typed", ["52.5, -1.25", "52.5,-1.25", "52,5 -1,25", "52,5; -1,25", "52,5, -1,25"])
+def test_a_position_is_read_with_either_decimal_mark(typed):
+    assert Form({"position": typed}).position[:2] == (52.5, -1.25)
+
+
+@pytest.mark.parametrize("typed", ["52,5", "52.5", "52,5,1,25", "52,1.5,3", "52 N 1 W", "nan nan"])
+def test_a_position_that_could_be_misread_is_refused(typed):
+    with pytest.raises(InputError, match="cannot read the position"):
+        _ = Form({"position": typed}).position
 
 
 def test_the_next_core_is_offered_with_its_number_counted_on(field):
@@ -148,14 +203,26 @@ def test_the_next_core_is_offered_with_its_number_counted_on(field):
 def test_uneven_depths_are_offered_again_as_they_were(field):
     field.begin(horizons="0-5,5-15,Bt=15-30")
     field.do("pause")
-    assert 'value="0-5,5-15,Bt=15-30"' in field.client.get("/").text
+    offered = re.search('name="horizons" value="([^"]*)"', field.client.get("/").text)[1]
+    assert parse_depths(offered) == {(0, 5): None, (5, 15): None, (15, 30): "Bt"}
 
 
 def test_pages_open_before_anything_is_scanned(field):
     replies = [
-        field.client.get(address) for address in ("/", "/cores", "/downloads", "/cores/x", "/download")
+        field.client.get(address)
+        for address in (
+            "/",
+            "/plan",
+            "/day",
+            "/cores",
+            "/downloads",
+            "/cores/x",
+            "/download",
+            "/order",
+            "/day?day=0001-01-01",
+        )
     ]
-    assert [reply.status_code for reply in replies] == [200, 200, 200, 404, 400]
+    assert [reply.status_code for reply in replies] == [200] * 5 + [404] + [400] * 3
     assert list(field.data.iterdir()) == []
 
 
@@ -164,7 +231,10 @@ def test_downloads_have_safe_names_and_never_read_the_probes_files(field, synthe
     core_id = field.begin('../"a"; b').core_id
     field.do("advance", 3)
     with field.client.get(f"/download?format=xlsx&core_id={core_id}") as reply:
-        assert reply.headers["Content-Disposition"] == "attachment; filename=soilprobe-a_b.xlsx"
+        assert (
+            reply.headers["Content-Disposition"]
+            == f"attachment; filename=soilprobe_depths_a-b_{date.today()}.xlsx"
+        )
         assert reply.data.startswith(b"PK")
     (sheet := field.data / "density.csv").write_text("core,top_cm,bottom_cm,bulk_density_g_cm3\n,0,10,1\n")
-    assert "give numbers" in field.words(f"/download?stocks=0-10&carbon=carbon_pct&density={sheet}")
+    assert "give a number" in field.words(f"/download?stocks=0-10&carbon=carbon_pct&density={sheet}")

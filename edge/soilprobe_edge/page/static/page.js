@@ -126,7 +126,7 @@ function tellZone() {
   const isTold = () => document.cookie.split("; ").includes(zone);
   if (isTold()) return;
   document.cookie = `${zone}; path=/; max-age=34560000; samesite=lax`;
-  if (isTold() && document.querySelector("time")) location.reload();
+  if (isTold() && document.querySelector("time, [data-zoned]")) location.reload();
 }
 
 document.addEventListener("click", async ({ target }) => {
