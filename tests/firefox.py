@@ -19,6 +19,7 @@ _PREFERENCES = {
     "intl.accept_languages": "de-DE",
     "intl.regional_prefs.use_os_locales": True,
     "font.size.variable.x-western": 24,  # Half as large again as the usual 16.
+    "browser.zoom.siteSpecific": False,
     "ui.useOverlayScrollbars": 1,
     "dom.ipc.processPrelaunch.enabled": False,
 }
@@ -58,14 +59,10 @@ class Firefox:
         self.command("WebDriver:Navigate", url=url)
         self.command("Marionette:SetContext", value="chrome")
         self.evaluate(f"gBrowser.selectedBrowser.fullZoom = {_ZOOM}")
+        toolbars = self.evaluate("outerHeight - gBrowser.selectedBrowser.clientHeight")
         self.command("Marionette:SetContext", value="content")
-        eventually(lambda: self.evaluate("devicePixelRatio") == _ZOOM)
-        window = self.command("WebDriver:ExecuteScript", script="return [innerWidth, innerHeight]", args=[])
-        if window != [360, 640]:
-            self.command("Marionette:SetContext", value="chrome")
-            frame = self.evaluate("outerHeight - gBrowser.selectedBrowser.clientHeight")
-            self.command("Marionette:SetContext", value="content")
-            self.command("WebDriver:SetWindowRect", width=int(360 * _ZOOM), height=int(640 * _ZOOM) + frame)
+        self.command("WebDriver:SetWindowRect", width=int(360 * _ZOOM), height=int(640 * _ZOOM) + toolbars)
+        eventually(lambda: self.evaluate("[innerWidth, innerHeight]") == [360, 640])
 
     def element(self, selector, text):
         """The id of the first such element that shows and has this text, once there is one."""

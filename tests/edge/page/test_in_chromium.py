@@ -145,7 +145,7 @@ def test_depths_that_are_typed_take_the_place_of_the_last_cores_horizons(tmp_pat
         field.do("pause")
         phone = phones(url)
         phone.tap("New core")
-        expect(phone.page.get_by_label("Or horizons")).to_have_value("Ap=0-23,Bt=23-61")
+        expect(phone.page.get_by_label("Or horizons")).to_have_value("Ap=0-23, Bt=23-61")
         phone.page.get_by_label("To, cm").fill("40")
         phone.tap("Begin")
         phone.sees("0 of 4 depths")
