@@ -124,6 +124,7 @@ def test_depths_are_read_as_people_type_them(text, meant):
     [
         "0-10 Ap, 10-20 Bt",
         "0-10-20",
+        "1-2,8,5-23",
         "0-4 in 4-8",
         "0-100 mm",
         "0-10 15 20-30",

@@ -159,10 +159,12 @@ class LogReader:
         return [
             core
             for core, name, own_field, _, time in reversed(self._headings)
-            if (first or "") <= time
-            and (not last or time < last)
-            and (field is None or field_key(own_field) == field_key(field))
-            and all(map(field_key(f"{name} {own_field or ''}{notes[core]}").__contains__, words))
+            if (field is None or field_key(own_field) == field_key(field))
+            and (not first or first <= self._later_times.get(core, time))
+            and (not last or self._later_times.get(core, time) < last)
+            and (
+                not words or all(map(field_key(f"{name} {own_field or ''}{notes[core]}").__contains__, words))
+            )
         ]
 
     def named(self, name: str, *, emulated: bool, synthetic_soil: bool) -> list[Core]:
@@ -337,14 +339,13 @@ class LogReader:
 
     @cached_property
     def _headings(self) -> list[tuple[str, str, str | None, str | None, str]]:
-        """The id, name, field, own survey and time of every core, as amended. It is far quicker than `cores`."""
+        """The id, name, field, own survey and clock time of every core, as amended. It is far quicker than `cores`."""
         names, fields, surveys = (
             values_by_subject(self.connection, name)
             for name in (Property.NAME, Property.FIELD, Property.SURVEY)
         )
         rows = self.connection.execute(
-            "SELECT id, name, field, survey, time, time_source FROM cores CROSS JOIN entries USING (id) "
-            "ORDER BY counter"
+            "SELECT id, name, field, survey, time FROM cores CROSS JOIN entries USING (id) ORDER BY counter"
         )
         return [
             (
@@ -352,7 +353,7 @@ class LogReader:
                 names.get(core, row["name"]),
                 fields.get(core, row["field"]) or None,
                 surveys.get(core, row["survey"]) or None,
-                self._dated(row)["time"],
+                row["time"],
             )
             for row in rows
         ]
@@ -374,7 +375,21 @@ class LogReader:
     @cached_property
     def _cored(self) -> set[tuple[str | None, date, str | None]]:
         """The fields and days of all the cores, with the survey that any was begun in."""
-        return {(field, day_of(time), survey) for _, _, field, survey, time in self._headings}
+        times = self._later_times
+        return {
+            (field, day_of(times.get(core, time)), survey) for core, _, field, survey, time in self._headings
+        }
+
+    @cached_property
+    def _later_times(self) -> dict[str, str]:
+        """What `_dated` gives, in one query, for the cores that were begun before the clock was set."""
+        rows = self.connection.execute(
+            "SELECT cores.id, min(scanned.time) FROM cores CROSS JOIN entries AS begun USING (id) "
+            "CROSS JOIN scans ON core = cores.id CROSS JOIN entries AS scanned ON scanned.id = scans.id "
+            "WHERE begun.time_source = ?1 AND scanned.time_source != ?1 GROUP BY cores.id",
+            (UNTRUSTED,),
+        )
+        return dict(rows.fetchall())
 
     def _core(self, row: sqlite3.Row) -> Core:
         holes = in_order(

@@ -20,13 +20,15 @@ from soilprobe_edge.domain.depth import (
 )
 from soilprobe_edge.errors import InputError
 
-_NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
+_NUMBER = r"(?:\d{1,9}(?:[.,]\d{1,20})?|\.\d{1,20})"
 _STEPS = re.compile(r"[^:]*:[^:]*:[^:]*")
 _RANGE = re.compile(rf"-?{_NUMBER}(?: ?cm)? ?(?:-|to) ?-?{_NUMBER}(?: ?cm\b)?", re.IGNORECASE)
 _BETWEEN = re.compile(r"[ ,;]+")
 _NAMED = re.compile(r"(?P<name>[^=:,;]*[^=:,; -])(?: ?[=:] ?| - | )")
 _LEFT_OVER = re.compile(r"[\d.]+ |-|(?:to|cm) |.*\d ?(?:-|to) ?-?\d", re.IGNORECASE)
 _STRAY = re.compile(r"(?:.* )?[\d.]+$|(?:mm|cm|m|in|inch|inches|ft|to)\b")
+_THREE_BY_COMMAS = re.compile(r"(?<!\d)(?<!\d,)\d+,\d+,\d+(?!,?\d)")
+_PART_THEM = "put a semicolon or a space between the depths"
 _DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
 _LONGEST_TEXT = 40 * MOST_DEPTHS
 _LONGEST_LAYER = 80
@@ -42,6 +44,8 @@ def parse_depths(text: str) -> DepthPlan:
     plain = " ".join(";".join(lines).split()).strip(" ,;")
     if _STEPS.fullmatch(plain) and not _RANGE.search(plain):
         return dict.fromkeys(parse_steps(plain))
+    if doubt := _THREE_BY_COMMAS.search(plain[:_LONGEST_TEXT]):
+        raise InputError(f"either comma of {doubt[0]} may be the decimal one: {_PART_THEM}")
     readings = _readings(plain) if 0 < len(plain) <= _LONGEST_TEXT else []
     if not readings:
         raise InputError(f"cannot read the depths {text[:80]!r}: {FORMS}")
@@ -55,8 +59,7 @@ def parse_depths(text: str) -> DepthPlan:
         raise refusals[0]
     if plans[0] != plans[-1]:
         raise InputError(
-            f"{text[:80]!r} may mean {horizons_text(plans[0])} or {horizons_text(plans[1])}: "
-            "put a semicolon or a space between the depths"
+            f"{text[:80]!r} may mean {horizons_text(plans[0])} or {horizons_text(plans[1])}: {_PART_THEM}"
         )
     return plans[0]
 
