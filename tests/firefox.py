@@ -19,7 +19,6 @@ _PREFERENCES = {
     "intl.accept_languages": "de-DE",
     "intl.regional_prefs.use_os_locales": True,
     "font.size.variable.x-western": 24,  # Half as large again as the usual 16.
-    "browser.zoom.siteSpecific": False,
     "ui.useOverlayScrollbars": 1,
     "dom.ipc.processPrelaunch.enabled": False,
 }
@@ -57,6 +56,10 @@ class Firefox:
 
     def goto(self, url):
         self.command("WebDriver:Navigate", url=url)
+        self.fit()
+
+    def fit(self):
+        """Firefox forgets the zoom at each new page."""
         self.command("Marionette:SetContext", value="chrome")
         self.evaluate(f"gBrowser.selectedBrowser.fullZoom = {_ZOOM}")
         toolbars = self.evaluate("outerHeight - gBrowser.selectedBrowser.clientHeight")
@@ -66,7 +69,7 @@ class Firefox:
 
     def element(self, selector, text):
         """The id of the first such element that shows and has this text, once there is one."""
-        find = """[...document.querySelectorAll(arguments[0])].find(
+        find = """[...(document.querySelector("dialog[open]") ?? document).querySelectorAll(arguments[0])].find(
             (one) => one.checkVisibility() && (one.closest("label") ?? one).textContent.includes(arguments[1]))"""
         (element,) = eventually(lambda: self.evaluate(find, selector, text)).values()
         return element

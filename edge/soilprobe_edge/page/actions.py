@@ -48,7 +48,8 @@ class Form:
             found := re.fullmatch(rf"{_DEGREES}(?:\s*[,;]\s+|\s+|;|,(?=.*\.)){_DEGREES}", self["position"])
         ):
             raise InputError("cannot read the position: give latitude and longitude, as 52.1234, -1.5678")
-        return Position(*(float(degrees.replace(",", ".")) for degrees in found.groups()))
+        latitude, longitude = (float(degrees.replace(",", ".")) for degrees in found.groups())
+        return Position(latitude, longitude)
 
 
 def _change_details(fix: Corrections, core: Core, form: Form) -> None:

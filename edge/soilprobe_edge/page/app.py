@@ -1,5 +1,6 @@
 """The page's addresses."""
 
+import os
 import re
 from contextlib import suppress
 from datetime import date
@@ -44,7 +45,7 @@ class Pages:
     def scan(self) -> str:
         station, state = self._station, self._fresh_state()
         view, route, log_trouble = None, None, None
-        between_cores = {"chores": [], "fields": [], "next_core": views.NextCore()}
+        between_cores: dict[str, object] = {"chores": [], "fields": [], "next_core": views.NextCore()}
         try:
             with views.open_log(station) as log:
                 view = views.present_core(station, log, state) if log else None
@@ -62,7 +63,8 @@ class Pages:
         return self._render(
             "scan.html",
             state=state,
-            trouble=state.trouble or log_trouble,
+            # The data folder's path would fill a phone's screen.
+            trouble=(state.trouble or log_trouble or "").replace(f"{station.data}{os.sep}", "the probe's "),
             view=view,
             route=route,
             next_step=views.next_step(station, state, view),

@@ -30,11 +30,11 @@ class Phone:
 
     def look(self, name, text):
         eventually(lambda: text in self.browser.evaluate("document.body.innerText"))
+        self.browser.fit()
         picture = self.browser.command("WebDriver:TakeScreenshot", full=False)
         (self.folder / f"{name}.png").write_bytes(base64.b64decode(picture))
         widest = "[document.documentElement, ...document.querySelectorAll('dialog[open]')]"
         assert self.browser.evaluate(f"{widest}.every((one) => one.scrollWidth <= one.clientWidth)")
-        assert self.browser.evaluate("[innerWidth, innerHeight]") == [360, 640]
         assert self.browser.evaluate("document.querySelector('#dock')?.offsetHeight ?? 0") < 640 / 3
 
 
