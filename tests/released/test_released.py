@@ -24,6 +24,10 @@ _OF_THIS_RUN = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _OF_THIS_COMPUTER = {"probe", "time_source"}
+_GAINED = {
+    "10: results --data data": {"clay_pct", "clay_pct_low", "clay_pct_high", "flags", "units", "model"}
+}
+"""After a rescore with a model that lacks a target, 0.2.0 dropped that target's values, which are now kept."""
 _TABLE = re.compile(r"^(id|core|target|rows)(,\S+)*\n(.*\n)+", re.MULTILINE)
 
 # What was stored gives the same numbers anywhere. On another make of processor, 0.2.0's own emulated scans move by 1 %.
@@ -55,7 +59,7 @@ def assert_same(now, then, step, tolerance):
             assert near(word, tolerance) in remaining, (step, word, now)
         return
     for new, old in paired_rows(now, then, step):
-        for column in old.keys() - _OF_THIS_COMPUTER:
+        for column in old.keys() - _OF_THIS_COMPUTER - _GAINED.get(step, set()):
             cell = [word for word in words(new[column]) if word not in MODEL_MARKS]
             assert cell == [near(word, tolerance) for word in words(old[column])], (step, column)
 

@@ -23,7 +23,7 @@ from soilprobe_edge.domain.units import bounds_of, plain_unit
 from soilprobe_edge.errors import InputError
 from soilprobe_edge.results.intervals import EVERY_DEPTH
 from soilprobe_export.geography.projection import require_on_farmland, to_degrees
-from soilprobe_export.library.cells import fold, has_column
+from soilprobe_export.library.cells import fold, has_column, plain_name
 from soilprobe_export.library.lab_sheet import read_rows
 from soilprobe_export.library.options import ROLES
 from soilprobe_export.library.samples import Samples
@@ -67,18 +67,14 @@ def _header(sheet: Sheet, targets: Sequence[str]) -> tuple[Sheet, Row, list[str]
     options = sheet.source.options
     declared = filter(None, (options.id_column, options.declared_roles.get("core")))
     naming, others = (
-        {*map(_plain, declared), "id", *ROLES["core"]},
+        {*map(plain_name, declared), "id", *ROLES["core"]},
         {*ROLES["longitude"], "x", *map(fold, targets)},
     )
     for row in sheet.preview:
-        found = [cell for cell in row.cells if _plain(cell) in naming]
+        found = [cell for cell in row.cells if plain_name(cell) in naming]
         if row.width > 1 and (found := found or [cell for cell in row.cells if fold(cell) in others]):
             return sheet, row, found
     raise UnrecognisedError(f"{sheet} has no column core: add one, or name it with `roles={{'core': COL}}`")
-
-
-def _plain(name: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", fold(name)))
 
 
 class _CoreTable:
