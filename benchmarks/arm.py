@@ -16,12 +16,13 @@ from pathlib import Path
 
 import numpy as np
 
-from soilprobe import train
+from soilprobe import calibrate, train
 from soilprobe_edge.model.known_answers import TOLERANCE_SD
 from soilprobe_export.library.synthetic import synthetic_library
 
 ROOT = Path(__file__).parents[1]
 MODELS = {"auto": None, "cubist": "d1+gap", "plsr": "sg+snv+detrend", "rf": "d2+gap", "elm": "sg+d1"}
+CALIBRATED = "calibrated"
 DEPTHS = 10
 
 # onnxruntime crashes on import if it reads the x86 machine's.
@@ -99,9 +100,12 @@ def arm_python(folder: Path) -> Path:
 
 def compare(python: Path, method: str, work: Path) -> bool:
     bundle, data = work / f"{method}.soilmodel", work / method
+    fitted = "auto" if method == CALIBRATED else method
     model = train(
-        synthetic_library(100), ["carbon_pct", "clay_pct"], method=method, preprocess=MODELS[method]
+        synthetic_library(100), ["carbon_pct", "clay_pct"], method=fitted, preprocess=MODELS[fitted]
     )
+    if method == CALIBRATED:
+        model = calibrate(model, synthetic_library(60, seed=1))
     model.save(bundle)
     soilprobe = [python, python.with_name("site") / "bin/soilprobe"]
     run(*soilprobe, "models", "install", bundle, "--data", data)
@@ -128,7 +132,7 @@ def main() -> None:
     options.add_argument("--folder", type=Path, default=ROOT / ".venv/arm", help="kept for the next run")
     python = arm_python(options.parse_args().folder.absolute())
     with tempfile.TemporaryDirectory() as work:
-        agreed = [compare(python, method, Path(work)) for method in MODELS]
+        agreed = [compare(python, method, Path(work)) for method in [*MODELS, CALIBRATED]]
     sys.exit(0 if all(agreed) else "ARM and x86 disagree")
 
 

@@ -1,6 +1,9 @@
 """`calibrate` on real farms: against PLSR and a base that fits, with depths and positions, and its speed."""
 
 import io
+import os
+import signal
+import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +16,8 @@ from benchmarks.farms import FARMS, TARGETS, farm_table, train_world
 from benchmarks.harness import parser, peak_gigabytes, soilprobe, stopwatch
 
 DRAWS = 5
+PATIENCE = 15
+"""--spike is stopped after this many times as long as `calibrate` took."""
 
 
 def calibrate(base, table, sent, quantity, targets, *, values=False):
@@ -108,6 +113,7 @@ def with_depths_and_positions(data, folder, pool):
 def speed(data, world, folder, released):
     """The scans are mixtures of a farm's own, so that there may be any number of them."""
     farm, random = farm_table(data, "limesoda_ssp460").drop(columns=["id", "site"]), np.random.default_rng(0)
+    seconds = {}
     for count in (1000, 20_000):
         first, second = (farm.to_numpy()[random.integers(len(farm), size=count)] for _ in range(2))
         table = pd.DataFrame(0.8 * first + 0.2 * second, columns=farm.columns)
@@ -121,8 +127,6 @@ def speed(data, world, folder, released):
                 f"calibrate of {count:,} scans{', with --values' * bool(more)}: {taken}, {gigabytes:.2f} GB"
             )
     if released:
-        import subprocess
-
         pd.read_csv(folder / "1000.csv").head(40).to_csv(spike := folder / "spike.csv", index=False)
         wanted = [word for target in TARGETS for word in ("--target", target)]
         library = [
@@ -132,19 +136,14 @@ def speed(data, world, folder, released):
             "--quantity",
             f"{spike}=percent",
         ]
-        with stopwatch() as taken:
-            command = [
-                released,
-                "train",
-                *library,
-                *wanted,
-                "--spike",
-                spike,
-                "-o",
-                folder / "spiked.soilmodel",
-            ]
-            subprocess.run(command, check=True, capture_output=True)
-        print(f"0.2.0's train --spike: {taken}")
+        command = [released, "train", *library, *wanted, "--spike", spike, "-o", folder / "spiked.soilmodel"]
+        with stopwatch() as taken, subprocess.Popen(command, start_new_session=True) as training:
+            try:
+                training.wait(PATIENCE * seconds[1000])
+            except subprocess.TimeoutExpired:
+                os.killpg(training.pid, signal.SIGKILL)
+        state = "was stopped unfinished" if training.returncode < 0 else f"ended with {training.returncode}"
+        print(f"0.2.0's train --spike {state} after {taken.clock:.0f} s: {taken.clock / seconds[1000]:.0f}x")
 
 
 def main():
