@@ -123,6 +123,7 @@ def speed(data, world, folder, released):
         for more in ([], ["--values", folder / "speed.csv"]):
             with stopwatch() as taken:
                 gigabytes = peak_gigabytes(*command, *more)
+            seconds.setdefault(count, taken.clock)
             print(
                 f"calibrate of {count:,} scans{', with --values' * bool(more)}: {taken}, {gigabytes:.2f} GB"
             )

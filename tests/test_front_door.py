@@ -194,9 +194,7 @@ def test_the_functions_on_a_data_folder_give_the_commands_tables(synthetic_bundl
         frame = soilprobe.results(data, **keywords)
         assert_as_the_command(frame, run("results", *flags.split(), "--data", data).stdout)
         assert frame.latitude.dtype == float
-    with pytest.raises(
-        soilprobe.SoilprobeError, match="stocks need all of `stocks`, `carbon` and `bulk_density`"
-    ):
+    with pytest.raises(soilprobe.SoilprobeError, match="stocks need both `stocks` and `carbon`"):
         soilprobe.results(data, stocks="0-20")
     assert soilprobe.recover(data).empty
     assert (

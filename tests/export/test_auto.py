@@ -142,7 +142,7 @@ def test_a_composition_sums_to_its_whole_within_bounds(tmp_path, method):
     np.testing.assert_allclose(table[parts].sum(axis=1), 100, atol=1e-6)
     assert table.filter(regex="sand|silt|clay").stack().between(0, 100).all()
     assert table["flags"][10:].str.contains("out_of_domain").all()
-    assert (tmp_path / "m.card.html").read_text().count("<img") == 9
+    assert (tmp_path / "m.card.html").read_text().count("<img") == 10
 
 
 def test_parts_that_make_no_whole_are_refused():

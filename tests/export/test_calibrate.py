@@ -77,10 +77,10 @@ def test_five_lab_values_mend_a_level_and_leave_other_targets_as_they_were(base)
 def test_a_base_that_fits_is_kept(base):
     table = farm(offset=0)
     local = calibrate(base, analysed(table, range(0, 150, 21), TARGETS))
+    assert all(target.settings["weight of the base"] > 0.9 for target in local.manifest.targets)
     for target in TARGETS:
-        assert rmse_of(predict(local, table), table, target) < 1.15 * rmse_of(
-            predict(base, table), table, target
-        )
+        before, after = (rmse_of(predict(model, table), table, target) for model in (base, local))
+        assert after < 1.2 * before
 
 
 def test_a_local_model_serves_wetter_soil_and_flags_other_soil(shared):

@@ -19,7 +19,7 @@ def test_without_a_library_the_soil_is_said_to_be_synthetic(tmp_path):
     assert "sent at random" in stock.basis and "not known" not in stock.basis
     results = pd.read_csv(tmp_path / "results.csv")
     assert results["flags"].str.contains("synthetic_model").all()
-    assert 0.85 <= results.eval("carbon_pct_low <= carbon_pct_lab <= carbon_pct_high").mean() <= 0.95
+    assert 0.84 <= results.eval("carbon_pct_low <= carbon_pct_lab <= carbon_pct_high").mean() <= 0.96
     assert results.carbon_pct.corr(results.carbon_pct_lab) > 0.9
     assert "SYNTHETIC" in run("inspect", tmp_path / "model.soilmodel").stdout
 

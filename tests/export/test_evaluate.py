@@ -143,7 +143,7 @@ def test_an_audit_lifts_or_sets_the_marks():
     assert "weak_model:carbon_pct" not in flags_of("lifted.soilmodel", audit)
 
     predicted = soilprobe.predict("m.soilmodel", audit, quantity="reflectance").carbon_pct
-    evaluate(audit.assign(carbon_pct=predicted + np.resize([0.05, -0.05], 80)), "--save", "checked.soilmodel")
+    evaluate(audit.assign(carbon_pct=predicted + np.resize([0.05, 0], 80)), "--save", "checked.soilmodel")
     assert "unchecked" not in flags_of("checked.soilmodel", audit)
     assert "other_probe" in flags_of("checked.soilmodel", audit.assign(instrument="soilprobe C/D"))
 

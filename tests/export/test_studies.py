@@ -72,7 +72,7 @@ def test_compare_ranks_pipelines_and_its_winner_trains(reading):
         results.method[0],
         results.preprocess[0],
     )
-    assert (manifest.grid.interval_nm, manifest.provenance["group"]) == (20, "core_id")
+    assert (manifest.grid.interval_nm, manifest.provenance["held_out"]) == (20, "core_id")
 
 
 def test_the_papers_two_stages_and_split(reading):
@@ -99,7 +99,7 @@ def test_the_papers_two_stages_and_split(reading):
 
 
 def test_external_rows_have_no_say():
-    data = CalibrationSet.of(synthetic_library(80), ["clay_pct"], interval_nm=20)
+    data = CalibrationSet.of(synthetic_library(80, depths=1), ["clay_pct"], interval_nm=20)
     options = {
         "recipes": ["d1", "sg", "snv"],
         "methods": ["plsr"],
@@ -184,9 +184,9 @@ SHORT_RUN = ["--method", "plsr", "--interval", "10"]
 def test_ctrl_c_then_the_same_command_resumes(reading):
     recipes = ["--preprocess", "d1", "--preprocess", "d2", "--preprocess", "sg"]
     program = str(Path(sys.executable).with_name("soilprobe"))
-    command = [program, "compare", *reading, *SHORT_RUN, "--method", "rf", *recipes, "--jobs", "2", "--out"]
+    command = [program, "compare", *reading, *SHORT_RUN, "--method", "rf", *recipes, "--out"]
     with subprocess.Popen(
-        [*command, "out"],
+        [*command, "out", "--jobs", "2"],
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,

@@ -41,6 +41,7 @@ def test_predictions_follow_the_lab_on_new_cores(bundle, table, tmp_path):
     result = predicted(bundle, saved(table, tmp_path / "new.csv"), "--quantity", "reflectance")
     assert list(result) == [
         "carbon_pct", "carbon_pct_low", "carbon_pct_high", "clay_pct", "clay_pct_low", "clay_pct_high", "flags",
+        "core",
     ]  # fmt: skip
     assert list(result.index) == list(table.id)
     for name in ("carbon_pct", "clay_pct"):
@@ -115,7 +116,8 @@ def with_cell(table, row, column, value):
 )
 def test_bad_training_input_gets_one_line_and_no_output(table, tmp_path, spoil, options, message):
     library = saved(spoil(table), tmp_path / "library.csv")
-    assert message in refusal("train", library, *TRAIN, *options, "-o", tmp_path / "m.soilmodel")
+    usual = TRAIN[:-2] if "--interval" in options else TRAIN
+    assert message in refusal("train", library, *usual, *options, "-o", tmp_path / "m.soilmodel")
     assert list(tmp_path.iterdir()) == [library]
 
 

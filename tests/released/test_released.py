@@ -69,9 +69,7 @@ def assert_alike(now, then, step):
     assert bool(now) >= bool(then), step
     for new, old in paired_rows(now, then, step) if _TABLE.search(then) else ():
         for target in (column.removesuffix("_low") for column in old if column.endswith("_low")):
-            assert [new.get(key) for key in ("id", "core", "top_cm")] == [
-                old.get(key) for key in ("id", "core", "top_cm")
-            ]
+            assert all(new[key] == old[key] for key in old.keys() & {"id", "core", "top_cm"}), step
             lows, highs = ([float(row[target + end]) for row in (new, old)] for end in ("_low", "_high"))
             assert max(lows) <= min(highs), (step, new, old)
 

@@ -165,7 +165,9 @@ def _holds(scored: Scored, rows: Mask, cores: Integers) -> bool:
         if core.any()
         else 0
     )
-    is_level = abs(errors.mean()) <= max(errors.std() / 2, min(by_chance, errors.std()))
+    is_level = abs(errors.mean()) <= max(
+        errors.std() / 2, scored.target.validation.rmse / 2, min(by_chance, errors.std())
+    )
     return bool(is_level and bdtr(scored.inside[rows].sum(), len(errors), COVERAGE) > _UNLIKELY)
 
 

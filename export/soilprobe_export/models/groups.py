@@ -108,8 +108,8 @@ def _replicates(absorbance: Floats, values: Floats) -> Integers:
     from scipy.spatial import KDTree
 
     rows = len(values)
-    written = zip(np.nan_to_num(values, nan=np.inf), np.isnan(values).all(axis=1), strict=True)
-    labs = link_rows(["" if is_empty else row.tobytes() for row, is_empty in written])
+    written = np.nan_to_num(values, nan=np.inf)
+    labs = link_rows([row.tobytes() if np.isfinite(row).any() else "" for row in written])
     sizes = np.bincount(labs)
     if not (tied_pairs := (sizes * (sizes - 1) // 2).sum()):
         return np.arange(rows)
