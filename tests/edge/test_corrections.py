@@ -161,6 +161,7 @@ def test_twins_are_told_apart_and_fields_have_one_spelling(tmp_path):
     rows = table(tmp_path, "--means 0-10", "field", "twin")
     assert [field for field, _ in rows] == ["north"] * 3 + ["south"]
     assert [twin[:3] for _, twin in rows] == ["A1#", "A1#", "", ""]
+    assert f"Core {rows[1][1]}" in run("results", "--format", "html", "--data", tmp_path).stdout
     assert rows[1][1] in refusal("amend", "A1", "--exclude", "--data", tmp_path)
     amend(tmp_path, rows[1][1], "--name", "A3", "--note", "By the Gate")
     assert "twin" not in results(tmp_path)[0]

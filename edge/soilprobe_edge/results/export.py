@@ -167,6 +167,10 @@ class Export:
             alike[core.name, field_key(core.field), field_key(core.survey), core.emulated].append(core.id)
         return {core for cores in alike.values() if cores[1:] for core in cores}
 
+    def label(self, core: Core) -> str:
+        """Its name, or for a twin its handle."""
+        return core.handle if core.id in self._twins else core.name
+
     def _twin_cells(self, profile: LoggedProfile) -> list[Cell]:
         return [profile.core.handle if profile.core.id in self._twins else None]
 

@@ -97,10 +97,15 @@ def lab_layers(profile: Profile, target: str) -> list[Layer]:
     return [layer for layer in wholes if layer.depth not in inside]
 
 
+def _mineral(layers: Layers[T]) -> Layers[T]:
+    """Litter is another material, with many times the carbon, and would bend a spline far down the core."""
+    return [layer for layer in layers if layer[0].top_cm >= 0]
+
+
 def gaps_in(layers: Layers[T], interval: Depth = EVERY_DEPTH) -> list[Depth]:
     """The parts of an interval that lie between two layers, and in none."""
     gaps, reached = [], math.inf
-    for top, bottom in sorted(map(itemgetter(0), layers)):
+    for top, bottom in sorted(map(itemgetter(0), _mineral(layers))):
         if reached < top and (gap := Depth(reached, top).overlap(interval)):
             gaps.append(gap)
         if bottom > reached or reached == math.inf:
@@ -117,7 +122,7 @@ def fill_gaps(layers: Layers[Sequence[float]], interval: Depth) -> list[tuple[De
         return []
     from soilprobe_edge.results.equal_area import EqualAreaSpline  # Most cores need no numpy.
 
-    depths, series = zip(*sorted(layers), strict=True)
+    depths, series = zip(*sorted(_mineral(layers)), strict=True)
     for upper, lower in pairwise(depths):
         if upper.overlap(lower):
             raise NotCovered(f"layers at {upper} and {lower} overlap")

@@ -67,3 +67,12 @@ def test_the_running_mean_is_of_one_field_and_survey_and_says_when_to_stop(tmp_p
     assert mean.more_cores == np.ceil(6 * (margin / 0.25) ** 2) - 6
     corrections.amend("5", tmp_path, exclude=True)
     assert (now().cores, now().more_cores) == (5, 0)
+
+
+@pytest.mark.parametrize("missing", [(0, 10), (10, 20)])
+def test_litter_fills_no_gap_in_the_soil_below(tmp_path, missing):
+    soil = {(0, 10): 2, (10, 20): 1.5, (20, 30): 1} | {missing: None}
+    add_core(tmp_path, "bare", soil)
+    add_core(tmp_path, "wood", {(-4, 0): 30} | soil)
+    bare, wood = table(tmp_path, "--means 0-30", "carbon", "missing")
+    assert bare == wood
