@@ -25,10 +25,10 @@ _PREFERENCES = {
 _ZOOM = 1.5  # A window cannot be as narrow as a phone, so a wider one is zoomed.
 
 
-def eventually(find, within_s=60):
+def eventually(find, explain=str, within_s=60):
     deadline = time.monotonic() + within_s
     while not (found := find()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.05)
     return found
 

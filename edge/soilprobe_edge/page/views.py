@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from soilprobe_edge.database import DamagedError
 from soilprobe_edge.domain.core import Core, field_key
 from soilprobe_edge.domain.depth import Depth, DepthPlan, depth_label
-from soilprobe_edge.domain.flags import is_mark
+from soilprobe_edge.domain.flags import WHITE_UNCHECKED, is_mark
 from soilprobe_edge.domain.position import Position
 from soilprobe_edge.domain.profile import LabLayer
 from soilprobe_edge.errors import SoilprobeError
@@ -59,7 +59,14 @@ class CoreView:
 
     @classmethod
     def read(cls, station: Station, log: LogReader, core: Core, shown: Depth | None) -> "CoreView":
-        profile = log.profile(core)
+        profile, state = log.profile(core), station.state
+        if state.core_id == core.id and state.step and state.step.kind is not Kind.DONE:
+            # The check is the next thing asked for, and so is no cause for a warning yet.
+            layers = [
+                replace(one, flags=tuple(flag for flag in one.flags if flag != WHITE_UNCHECKED))
+                for one in profile.layers
+            ]
+            profile = replace(profile, layers=layers)
         scanned = (result for result in profile.layers if result.status is not Status.SKIPPED)
         results = {result.depth: result for result in scanned}
         result = results.get(shown) if shown else None

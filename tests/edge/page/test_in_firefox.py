@@ -2,6 +2,7 @@
 
 import base64
 import time
+from functools import partial
 
 import pytest
 
@@ -29,7 +30,8 @@ class Phone:
         self.browser.command("WebDriver:ElementSendKeys", id=box, text=text)
 
     def look(self, name, text):
-        eventually(lambda: text in self.browser.evaluate("document.body.innerText"))
+        words = partial(self.browser.evaluate, "document.body.innerText")
+        eventually(lambda: text in words(), words)
         self.browser.fit()
         picture = self.browser.command("WebDriver:TakeScreenshot", full=False)
         (self.folder / f"{name}.png").write_bytes(base64.b64decode(picture))
