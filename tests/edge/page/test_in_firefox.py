@@ -123,6 +123,7 @@ def test_a_damaged_log_is_told_and_set_aside_by_the_next_core(tmp_path, phone):
         phone.tap("New core")
         phone.type("Core", "A")
         phone.tap("Begin")
-        phone.tap("Take white")
         phone.look("11-new-log", "scanning goes on in a new one")
+        phone.tap("Take white")
+        phone.look("12-going-on", "Take dark")
     assert (tmp_path / "damaged-1/log.sqlite").read_text() == "soil " * 999
