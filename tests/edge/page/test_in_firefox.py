@@ -2,6 +2,7 @@
 
 import base64
 import time
+from functools import partial
 
 import pytest
 
@@ -29,7 +30,8 @@ class Phone:
         self.browser.command("WebDriver:ElementSendKeys", id=box, text=text)
 
     def look(self, name, text):
-        eventually(lambda: text in self.browser.evaluate("document.body.innerText"))
+        words = partial(self.browser.evaluate, "document.body.innerText")
+        eventually(lambda: text in words(), words)
         self.browser.fit()
         picture = self.browser.command("WebDriver:TakeScreenshot", full=False)
         (self.folder / f"{name}.png").write_bytes(base64.b64decode(picture))
@@ -121,6 +123,7 @@ def test_a_damaged_log_is_told_and_set_aside_by_the_next_core(tmp_path, phone):
         phone.tap("New core")
         phone.type("Core", "A")
         phone.tap("Begin")
-        phone.tap("Take white")
         phone.look("11-new-log", "scanning goes on in a new one")
+        phone.tap("Take white")
+        phone.look("12-going-on", "Take dark")
     assert (tmp_path / "damaged-1/log.sqlite").read_text() == "soil " * 999
