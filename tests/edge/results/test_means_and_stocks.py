@@ -1,4 +1,5 @@
 import pytest
+from flask import Flask
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -106,7 +107,7 @@ def test_nothing_else_gives_a_carbon_stock(data, target):
     add_core(data, "A", {(0, 30): 2}, units={target: "%"})
     said = refusal("results", "--stocks", "0-30", "--carbon", target, "--bulk-density", 1.2, "--data", data)
     assert f"{target} is not named as carbon or as organic matter" in said
-    with pytest.raises(InputError, match="not named as carbon"):
+    with Flask(__name__).test_request_context(), pytest.raises(InputError, match="not named as carbon"):
         download(data, {"stocks": "0-30", "carbon": target, "density": "1.2"})
 
 
