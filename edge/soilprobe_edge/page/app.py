@@ -195,9 +195,7 @@ class Pages:
 
     def _fresh_state(self) -> State:
         """A page that says which version it has seen waits for the next, and so hears of it at once."""
-        step = self._station.state.step
-        walking = request.endpoint in ("scan", "plan") and step is not None and step.kind is Kind.DONE
-        patience_s = _WALKING_POLL_S if walking else _LONGEST_POLL_S
+        patience_s = _WALKING_POLL_S if "walking" in request.args else _LONGEST_POLL_S
         return self._station.bulletin.await_change(request.args.get("seen", ""), patience_s)
 
     def _route(self, log: LogReader) -> Route | None:

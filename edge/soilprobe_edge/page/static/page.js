@@ -43,6 +43,8 @@ async function follow() {
     while (document.hidden) await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
     const url = new URL(location);
     url.searchParams.set("seen", seen);
+    // A new position wakes nobody, so a page that shows the way asks more often.
+    if (document.querySelector("[data-walking]")) url.searchParams.set("walking", "");
     const asked = (poll = new AbortController());
     const timer = setTimeout(() => asked.abort(), POLL_PATIENCE_MS);
     try {
