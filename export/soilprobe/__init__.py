@@ -16,6 +16,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from soilprobe.checking import calibrate as calibrate
     from soilprobe.checking import evaluate as evaluate
+    from soilprobe.corrections import amend as amend
+    from soilprobe.corrections import bags as bags
+    from soilprobe.corrections import history as history
+    from soilprobe.corrections import spare as spare
     from soilprobe.lab import lab_add as lab_add
     from soilprobe.lab import lab_list as lab_list
     from soilprobe.lab import lab_withdraw as lab_withdraw
@@ -60,6 +64,7 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "soilprobe.checking": ["calibrate", "evaluate"],
+    "soilprobe.corrections": ["amend", "bags", "history", "spare"],
     "soilprobe.lab": ["lab_add", "lab_list", "lab_withdraw", "select"],
     "soilprobe.places": ["map", "plan"],
     "soilprobe.predicting": ["inspect", "predict"],

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from pandas import DataFrame
 
-from soilprobe.probes import _day
 from soilprobe_edge.log.reader import read_log
 from soilprobe_edge.results.bags import bag_order
 from soilprobe_edge.results.export import Selection
 from soilprobe_edge.scanning import amending
-from soilprobe_export.library.options import FilePath, names_in
+from soilprobe_export.library.options import FilePath, as_day, names_in
 
 
 def amend(
@@ -129,7 +128,7 @@ def bags(
     Example:
         soilprobe.bags("season", since="2026-05-31").to_csv("order.csv", index=False)
     """
-    selection = Selection(fields=names_in(fields), since=_day(since), until=_day(until))
+    selection = Selection(fields=names_in(fields), since=as_day(since), until=as_day(until))
     with read_log(Path(data)) as log:
         header, rows = bag_order(log, selection.choose(log))
     frame = DataFrame(rows, columns=header)

@@ -19,7 +19,7 @@ from soilprobe_edge.results.stocks import stock_options
 from soilprobe_edge.results.surveys import SURVEY_HEADER, name_survey, survey_rows, withdraw_survey
 from soilprobe_edge.scanning import rescoring
 from soilprobe_edge.store.models import Install, ModelStore
-from soilprobe_export.library.options import FilePath, names_in
+from soilprobe_export.library.options import FilePath, as_day, names_in
 from soilprobe_export.remote import pulling, pushing
 from soilprobe_export.remote.ssh import Remote
 
@@ -64,7 +64,7 @@ def results(
         soilprobe.results("season", fields="north", means="0-30")
     """
     selection = Selection(
-        names_in(cores), names_in(fields), _day(since), _day(until), surveys=names_in(surveys)
+        names_in(cores), names_in(fields), as_day(since), as_day(until), surveys=names_in(surveys)
     )
     wanted = stock_options(
         stocks, carbon, bulk_density, stones, reference, reference_mass, carbon_factor, esm
@@ -138,7 +138,7 @@ def surveys_name(
     Example:
         soilprobe.surveys_name("baseline", "season", until="2026-06-30")
     """
-    name_survey(Path(data), Survey(name.strip(), names_in(fields), _day(since), _day(until)))
+    name_survey(Path(data), Survey(name.strip(), names_in(fields), as_day(since), as_day(until)))
     return surveys_list(data)
 
 
@@ -264,10 +264,3 @@ def _reaching(
 
 def _path(given: FilePath | None) -> Path | None:
     return None if given is None else Path(given)
-
-
-def _day(given: date | str | None) -> date | None:
-    try:
-        return None if given is None else date.fromisoformat(str(given)[:10])
-    except ValueError:
-        raise InputError(f"cannot read the day {given!r}: write it as 2026-05-31") from None

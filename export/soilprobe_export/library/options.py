@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
@@ -125,3 +126,10 @@ def one_or_several(given: Any) -> list[Any]:
         return []
     is_one = is_path(given) or hasattr(given, "columns") or not isinstance(given, Iterable)
     return [given] if is_one else list(given)
+
+
+def as_day(given: date | str | None) -> date | None:
+    try:
+        return None if given is None else date.fromisoformat(str(given)[:10])
+    except ValueError:
+        raise InputError(f"cannot read the day {given!r}: write it as 2026-05-31") from None
