@@ -8,7 +8,7 @@ from datetime import date
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
-from soilprobe_edge.domain.flags import WHITE_UNCHECKED
+from soilprobe_edge.domain.flags import RIVAL_SCAN, WHITE_UNCHECKED
 from soilprobe_edge.domain.targets import carbon_share, target_label, unit_in_name
 from soilprobe_edge.errors import InputError, SoilprobeError
 from soilprobe_edge.log.history import history
@@ -38,7 +38,7 @@ class Pages:
         self._token = token
         self._templates = environment("soilprobe_edge.page")
         self._templates.globals |= {"station": station, "formats": offered_formats(), "paired": bool(token)}
-        self._templates.globals |= {"WHITE_UNCHECKED": WHITE_UNCHECKED}
+        self._templates.globals |= {"WHITE_UNCHECKED": WHITE_UNCHECKED, "RIVAL_SCAN": RIVAL_SCAN}
         helpers = target_label, unit_in_name, horizons_text, views.is_unchecked, phone.local
         self._templates.globals |= {helper.__name__: helper for helper in helpers}
 

@@ -1,6 +1,7 @@
 """A day in the field in Chromium: the plan, corrections, bags and the summary, and the slips that people make."""
 
 import math
+import shutil
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -19,8 +20,10 @@ from soilprobe_edge.model.predictor import Model
 from soilprobe_edge.scanning import core as scanning
 from soilprobe_edge.scanning.depths import parse_depths
 from soilprobe_edge.store.models import ModelStore
-from tests.edge.page.stations import served
-from tests.edge.probes import results, sql
+from tests.edge.page.stations import open_field, served
+from tests.edge.probes import results, scan_core, sql
+from tests.edge.test_merging import merge
+from tests.firefox import eventually
 from tests.support import csv_rows
 
 
@@ -157,7 +160,7 @@ def test_corrections_reach_the_results_and_the_history(data, phones):
         expect(phone.page.locator("svg .spectrum")).to_be_in_viewport(ratio=1)
         phone.tap("Use scan 1")
         phone.look("13-depth", "Stands", whole=True)
-        expect(phone.page.get_by_label("Use scan 2")).to_be_visible()
+        expect(phone.page.get_by_label("Use scan 3")).to_be_visible()
         assert results(data, "core", "field", "survey", "latitude", "notes", "scan_id") == [
             ("north-1", "North", "spring", "52.5", "", *first_scan)
         ]
@@ -315,3 +318,80 @@ def test_a_download_is_what_is_on_view_and_a_refusal_is_beside_its_box(data, pho
         expect(page.locator("label:has([name=density]) + .alert")).to_be_in_viewport()
         phone.fill("Bulk density", "1,2")
         assert phone.download("button", "CSV")[0].startswith("soilprobe_stocks_Łąka-北_20")
+
+
+def test_a_redo_in_the_shed_that_fails_moves_nothing_and_loses_nothing(data, phones):
+    def go_to(position):
+        field.rig.gps.position = position[:2]
+        eventually(
+            lambda: (
+                (fix := field.probe.routine.probe.gps.position()) and abs(fix.latitude - position[0]) < 1e-6
+            )
+        )
+
+    with served(data, gps=GpsSettings("emulated")) as (field, url):
+        core_id = field.begin(horizons="0-10").core_id
+        go_to(place(0, 0))
+        field.finish()
+        before, phone = results(data, "carbon_pct", "latitude"), phones(url)
+        go_to(place(0, 3500))
+        field.do("redo", core_id=core_id, depth="0-10 cm")
+        field.rig.bench.daylight = 30
+        phone.scan("0-10 cm", [1])
+        phone.look("61-redo-rejected", "rejected")
+        field.rig.bench.daylight = 0
+        phone.tap("Skip")
+        field.until(lambda state: state.step.depth is None)
+        field.finish()
+        assert results(data, "carbon_pct", "latitude") == before
+
+        field.do("redo", core_id=core_id, depth="0-10 cm")
+        field.finish()
+        phone.follow("Correct core")
+        phone.look("62-still-at-the-hole", "52.00000, -1.00000")
+
+
+def test_a_missed_closing_white_and_a_depth_to_scan_again_wait_at_the_top(data, phones):
+    with open_field(data) as field:
+        field.begin(horizons="0-10")
+        field.rig.bench.daylight = 30
+        field.do("advance")
+        field.rig.bench.daylight = 0
+        field.do("skip")
+        field.finish()
+        field.begin("B", "0-10")
+        field.do("advance", 3)
+    with served(data) as (field, url):
+        phone = phones(url)
+        phone.look("63-white-missed", "white was not checked", whole=True)
+        phone.tap("Take the closing white")
+        field.until(lambda state: state.step)
+        field.finish()
+        phone.look("64-scan-again", "Scan again")
+        assert "white_unchecked" not in results(data, "flags")[1][0]
+
+
+def test_a_depth_that_two_cloned_cards_scanned_is_shown_until_one_is_chosen(data, phones, tmp_path):
+    scan_core(data, "A", "0-10")
+    clone = shutil.copytree(data, tmp_path / "clone")
+    for card in (data, clone):
+        with open_field(card) as field:
+            core_id = sql(card, "SELECT id FROM cores")[0][0]
+            field.do("redo", core_id=core_id, depth="0-10 cm")
+            field.finish()
+    with served(merge(clone, data)) as (_, url):
+        phone = phones(f"{url}cores/{core_id}?depth=0-10 cm")
+        phone.look("65-rivals", "Another copy of the log", whole=True)
+        phone.tap("Use scan 3")
+        expect(phone.page.get_by_text("Another copy of the log")).to_have_count(0)
+
+
+def test_the_plan_says_when_there_is_none_and_when_it_is_done(data, phones):
+    with served(data) as (field, url):
+        phone = phones(f"{url}plan")
+        phone.look("66-no-plan", "No sampling plan")
+        with write_log(data) as log:
+            add_plan(log, replace(north_field(), points=north_field().points[:1]))
+        field.begin("North-01", "0-10", field="North")
+        field.finish()
+        phone.look("67-plan-done", "Every point is done")
