@@ -152,7 +152,9 @@ class Corrected:
         deviations = errors - ratio * known
         self.influence = self.influence + (speaks_for * unbiased - 1) * deviations
         size = (shares * speaks_for * unbiased * deviations) ** 2 @ (1 - 1 / speaks_for)
-        self.second_phase.append(Variance(float(size), max(sampled - 1, 1)))
+        # A model's errors are skewed, so Student's t narrows too quickly as the lab samples grow in number.
+        freedom = min(sampled - 1, math.sqrt(3 * sampled))
+        self.second_phase.append(Variance(float(size), max(freedom, 1)))
         return ratio
 
 
