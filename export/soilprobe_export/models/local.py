@@ -22,6 +22,8 @@ _ERROR_SPREAD = 1.0
 _TEMPERING = 0.7
 """Of each core's evidence. No covariance is the true one, so the best deserves less trust than it claims."""
 _TELLING_POWER, _MOST_TELLING = 3.0, 3.0
+_ENOUGH_CORES, _LEANING = 10, 0.2
+"""Each core short of this many adds to the log odds for the base, since a few cores seldom span a farm."""
 _ROWS_PER_ROUND, _MOST_SEARCHED = 40, 240
 _FEWEST_EFFECTIVE = 24
 _MOST_WORK = 4e8
@@ -94,6 +96,7 @@ class LocalProcess:
         # Where a base's values vary less than its error, their variation is mostly error.
         slopes, priors = np.array([(belief.slope, belief.log_prior) for belief in _BELIEFS]).T
         priors += slopes * _TELLING_POWER * np.log(min(base.sd / base.error_sd, _MOST_TELLING))
+        priors += slopes * _LEANING * max(_ENOUGH_CORES - cores.max() - 1, 0)
         by_core = np.array([np.bincount(cores, one**2) for one in errors]).T + 1e-12 * base.error_sd**2
         chances = softmax(priors - _TEMPERING * len(by_core) / 2 * np.log(by_core.sum(axis=0)))
         without_own = softmax(
