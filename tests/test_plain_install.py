@@ -76,7 +76,7 @@ def test_it_scans_and_predicts_with_no_network_and_no_stray_files(plain, tmp_pat
 def test_it_draws_the_page_and_the_report_and_says_how_to_get_a_workbook(plain, tmp_path):
     scan = ["scan", "--core", "A", "--depths", "0-10", "--emulate", "--yes"]
     assert run_in(tmp_path, plain / "soilprobe", *scan).returncode == 0
-    assert "Core A" in run_in(tmp_path, plain / "soilprobe", "results", "--format", "html").stdout
+    assert ">A</th>" in run_in(tmp_path, plain / "soilprobe", "results", "--format", "html").stdout
     assert "pip install '.[host]'" in run_in(tmp_path, plain / "soilprobe", "results", "-o", "a.xlsx").stderr
     drawn = run_in(tmp_path, plain / "python", "-c", DRAW_THE_PAGE).stdout
     assert ("GeoJSON" in drawn, "Excel" in drawn, "showModal" in drawn) == (True, False, True)

@@ -160,7 +160,7 @@ def test_corrections_reach_the_results_and_the_history(data, phones):
         expect(phone.page.locator("svg .spectrum")).to_be_in_viewport(ratio=1)
         phone.tap("Use scan 1")
         phone.look("13-depth", "Stands", whole=True)
-        expect(phone.page.get_by_label("Use scan 3")).to_be_visible()
+        expect(phone.page.get_by_label("Use scan 2")).to_be_visible()
         assert results(data, "core", "field", "survey", "latitude", "notes", "scan_id") == [
             ("north-1", "North", "spring", "52.5", "", *first_scan)
         ]
