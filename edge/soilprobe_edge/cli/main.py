@@ -109,6 +109,7 @@ def main() -> None:
     """Train soil models from vis-NIR spectra, and run them on a handheld probe."""
     # Otherwise OpenBLAS's idle threads spin after each call, on cores that our own jobs and the page need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    # Importing the numerical libraries makes many lasting objects, which the collector would go over again and again.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    # Importing the host's libraries makes many lasting objects, which the collector would go over again and again.
+    if click.get_current_context().invoked_subcommand not in PROBE_COMMANDS:
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)

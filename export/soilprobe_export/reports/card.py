@@ -46,7 +46,8 @@ def model_card(model: TrainedModel, title: str) -> str:
     rivals = Rivals(model)
     for column, target in enumerate(map(model.target, model.data.targets)):
         page.section(target.name + f" ({target.unit})" * bool(target.unit))
-        for kind in (target.validated_on, KNOWN, MOIST):
+        # A calibrated model's moist figures are made from the same few lab values, and would only repeat their plot.
+        for kind in (target.validated_on, KNOWN, *[MOIST] * ("base" not in manifest.provenance)):
             if kind in (target.validated_on, *target.cases):
                 figure = plot_validation(model, target.name, rows=kind)
                 page.figure(f"Held-out predictions of {target.name}, and their errors", figure)
