@@ -4,6 +4,7 @@ Its keys, its config and the client's are made here, and the user's are never re
 """
 
 import os
+import pwd
 import shlex
 import shutil
 import socket
@@ -14,7 +15,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-SSHD = shutil.which("ssh") and shutil.which("sshd", path="/usr/sbin")
+_CAN_LOG_IN = Path(pwd.getpwuid(os.getuid()).pw_shell).name not in ("nologin", "false")
+SSHD = _CAN_LOG_IN and shutil.which("ssh") and shutil.which("sshd", path="/usr/sbin")
 
 
 @dataclass

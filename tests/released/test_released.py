@@ -96,7 +96,7 @@ def test_its_bundles_log_and_probe_file_give_the_same_results(release):
 @pytest.mark.parametrize("release", RELEASES)
 def test_its_manual_still_runs(release, name, tmp_path, tmp_path_factory):
     if name == "deployment":
-        require(SSHD, "OpenSSH's server and client are not installed")
+        require(SSHD, "OpenSSH is not installed, or this account has no login shell")
         with running_sshd(keys := tmp_path_factory.mktemp("keys")) as port:
             results = follow(release, name, Probes(tmp_path, keys, port))
     else:

@@ -6,7 +6,7 @@ from tests.support import require
 
 @pytest.fixture(scope="session")
 def sshd(tmp_path_factory):
-    require(SSHD, "OpenSSH's server and client are not installed")
+    require(SSHD, "OpenSSH is not installed, or this account has no login shell")
     with running_sshd(keys := tmp_path_factory.mktemp("keys")) as port:
         yield keys, port
 
