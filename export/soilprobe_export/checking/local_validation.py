@@ -48,7 +48,9 @@ def validate(
     ]
     # Few wet copies are of analysed soil, so each one's stray is laid on the held-out prediction of one that is.
     hosts = np.resize(np.flatnonzero(~np.isnan(rows.values).all(axis=1)), len(twins))
-    strays = model.predict(wet)[:, columns] - in_sample[twins] if copies else in_sample[:0]
+    strays = in_sample[:0]
+    if copies:
+        strays = model.corrected(dried_wet, inputs.ask_base(wet)["values"])[:, columns] - in_sample[twins]
     when_wet = predicted[hosts] + REAL_OVER_SIMULATED * strays
     sources = np.r_[np.arange(len(rows)), hosts]
     held_out = HeldOut(

@@ -174,11 +174,6 @@ def correct(values: Sequence[CoreValue], shares: Floats, survey: Sequence[CoreVa
     return found
 
 
-def corrected(values: Sequence[CoreValue], survey: Sequence[CoreValue] = ()) -> Floats:
-    """[cores] each one's value, with the lab's mean correction on the scans that were not analysed."""
-    return correct(values, Weights.equal(len(values)).shares, survey).values if values else np.empty(0)
-
-
 def _correct_scans(
     found: Corrected,
     values: Sequence[CoreValue],
